@@ -1,22 +1,7 @@
-"""Two adjustments to the Python process itself."""
+"""Keep Ctrl-C working."""
 
-import gc
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-
-@contextmanager
-def without_garbage_collection() -> Iterator[None]:
-    """Nodes and rows form no cycles, and scanning them can double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def let_ctrl_c_end_a_wait() -> None:

@@ -8,13 +8,11 @@ from treegen.errors import TreegenError
 from treegen.files import StrPath
 from treegen.model.forms import as_tree
 from treegen.model.tree import Tree
-from treegen.runtime import without_garbage_collection
 
 _SQL_ONLY = ("dialect", "wrap", "table", "view", "alias")
 _DOCUMENTS = ("markdown", "html", "dot")
 
 
-@without_garbage_collection()
 def export(
     tree: Tree,
     to: str = "python",

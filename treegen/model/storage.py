@@ -10,7 +10,6 @@ from treegen.files import StrPath, read_text, write_texts
 from treegen.limits import MAX_MODEL_BYTES
 from treegen.model.tree import Column, HeldOut, Node, Split, Training, Tree
 from treegen.model.validate import validate
-from treegen.runtime import without_garbage_collection
 
 FORMAT = "treegen-model"
 VERSION = 1
@@ -52,7 +51,6 @@ def dumps(tree: Tree) -> str:
     return "{\n" + body + "\n}\n"
 
 
-@without_garbage_collection()
 def loads(text: str, name: str = "the model") -> Tree:
     mend = "restore it, or train it again"
     try:

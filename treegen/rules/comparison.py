@@ -13,7 +13,6 @@ from treegen.rules.merging import merge_neighbours
 from treegen.rules.regions import LeafSearch, example_value, region_of
 from treegen.rules.retyped import Reading, shared_values
 from treegen.rules.wording import describe_conditions, describe_value
-from treegen.runtime import without_garbage_collection
 
 # A leaf of the old model and a leaf of the new, as positions in their nodes.
 Pair = tuple[int, int]
@@ -55,7 +54,6 @@ class Diff:
         return not (self.changes or self.retyped)
 
 
-@without_garbage_collection()
 def compare(old: Tree, new: Tree, rows: Mapping[Pair, int] | None = None) -> Diff:
     """`rows` counts the rows of some data that reach each pair of leaves."""
     both = _Overlay(old, new)

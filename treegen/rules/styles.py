@@ -4,10 +4,8 @@ from treegen.errors import TreegenError
 from treegen.model.forms import as_tree
 from treegen.model.tree import Tree
 from treegen.rules.paths import Rule, path_rules
-from treegen.runtime import without_garbage_collection
 
 
-@without_garbage_collection()
 def flatten(tree: Tree, style: str = "flat") -> tuple[Rule, ...]:
     """Disjoint rules, one for each leaf; or with "shortest", a first-match list."""
     tree = as_tree(tree)

@@ -12,7 +12,6 @@ from treegen.errors import MismatchError
 from treegen.model.answers import leaf_answers
 from treegen.model.tree import Tree
 from treegen.rules.wording import visible
-from treegen.runtime import without_garbage_collection
 from treegen.verification.artifacts import Artifact
 from treegen.verification.engines.runners import runners_for
 from treegen.verification.messages import difference_lines, table_lines
@@ -46,7 +45,6 @@ class Verified(NamedTuple):
         return f"{self.artifact} on {' and '.join(rows)} ({self.engine})"
 
 
-@without_garbage_collection()
 def compare(
     tree: Tree, artifacts: Sequence[Artifact], rows: list[Row], db: str | None = None
 ) -> list[Verified]:
@@ -77,7 +75,6 @@ def compare(
     return records
 
 
-@without_garbage_collection()
 def compare_rows(
     tree: Tree, artifacts: Sequence[Artifact], rows: list[Row], db: str | None
 ) -> None:
@@ -86,7 +83,6 @@ def compare_rows(
     _run(tree, [Trial(tree, artifact, [data]) for artifact in artifacts], db)
 
 
-@without_garbage_collection()
 def compare_edits(tree: Tree, artifact: Artifact, db: str | None) -> int:
     """The same for rows that are aimed at an artifact's edits. Returns how many."""
     if not (probes := list(edit_probes(tree, artifact))):

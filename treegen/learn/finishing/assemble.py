@@ -12,7 +12,6 @@ from treegen.learn.arrays import Bools, Ints
 from treegen.learn.growth import Growth, Level
 from treegen.learn.schema import MISSING, Feature, Schema
 from treegen.model.tree import Node, Split, Tree, Value
-from treegen.runtime import without_garbage_collection
 
 # `Node(...)` for a tuple of fields, without a Python call for each of a million nodes.
 _new_node = partial(tuple.__new__, Node)
@@ -27,31 +26,30 @@ def assemble(growth: Growth, stays_split: Sequence[Bools]) -> Tree:
     nodes: list[Node] = []
     used: set[int] = set()
     is_kept = np.ones(1, dtype=np.bool_)
-    with without_garbage_collection():
-        for level, stays in zip(growth.levels, stays_split, strict=True):
-            kept, split = np.flatnonzero(is_kept), np.flatnonzero(is_kept & stays)
-            splits: list[Split | None] = [None] * len(kept)
-            children: list[tuple[int, ...]] = [()] * len(kept)
-            first = len(nodes) + len(kept)
-            for place, test, branches in zip(
-                kept.searchsorted(split).tolist(),
-                _splits(schema, level, split),
-                level.branches[split].tolist(),
-                strict=True,
-            ):
-                splits[place] = test
-                children[place] = tuple(range(first, first := first + branches))
-            counts = zip(*level.counts[kept].T.tolist(), strict=True)
-            labels = level.label[kept].tolist()
-            masses = (
-                map(tuple, level.mass[kept].tolist())
-                if growth.is_weighted
-                else repeat(None)
-            )
-            fields = zip(counts, labels, splits, children, masses, strict=False)
-            nodes += map(_new_node, fields)
-            used.update(level.feature[split].tolist())
-            is_kept = np.repeat(is_kept & stays, level.branches)
+    for level, stays in zip(growth.levels, stays_split, strict=True):
+        kept, split = np.flatnonzero(is_kept), np.flatnonzero(is_kept & stays)
+        splits: list[Split | None] = [None] * len(kept)
+        children: list[tuple[int, ...]] = [()] * len(kept)
+        first = len(nodes) + len(kept)
+        for place, test, branches in zip(
+            kept.searchsorted(split).tolist(),
+            _splits(schema, level, split),
+            level.branches[split].tolist(),
+            strict=True,
+        ):
+            splits[place] = test
+            children[place] = tuple(range(first, first := first + branches))
+        counts = zip(*level.counts[kept].T.tolist(), strict=True)
+        labels = level.label[kept].tolist()
+        masses = (
+            map(tuple, level.mass[kept].tolist())
+            if growth.is_weighted
+            else repeat(None)
+        )
+        fields = zip(counts, labels, splits, children, masses, strict=False)
+        nodes += map(_new_node, fields)
+        used.update(level.feature[split].tolist())
+        is_kept = np.repeat(is_kept & stays, level.branches)
     columns = tuple(
         feature.column if position in used else feature.column._replace(values=())
         for position, feature in enumerate(schema.features)
