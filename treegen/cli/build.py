@@ -28,7 +28,8 @@ def command(
 ) -> None:
     """Train, write every artifact, and verify each against the model.
 
-    If any artifact differs from the model, nothing is written.
+    If any artifact differs from the model, nothing is written. Other artifacts of the
+    folder's old model are regenerated too.
 
     \b
     Examples:
@@ -36,42 +37,47 @@ def command(
       treegen build loans.csv --target defaulted --dialect duckdb --max-rules 20 -o out
       treegen build --db postgresql://host/bank --table loans --target defaulted -o out
     """
+    from treegen.cli.folder import MODEL, Folder
+    from treegen.cli.inputs import training_inputs
     from treegen.cli.summary import aligned, training_summary
     from treegen.database.connection import dialect_of
     from treegen.emit.sql.dialects import get_dialect
     from treegen.emit.targets import export
-    from treegen.files import check_folder, make_folder, write_texts
     from treegen.model.storage import dumps
-    from treegen.tables.sources import table_paths
     from treegen.training import run
     from treegen.verification.check import verify_texts
 
-    check_folder(output)
     default = request.db and dialect_of(request.db)
     names = dict.fromkeys(get_dialect(name).name for name in dialects or [default])
+    # File name -> its target and dialect.
+    targets = {
+        "rules.py": ("python", None),
+        **{f"rules.{name}.sql": ("sql", name) for name in names},
+        "rules.json": ("json", None),
+    }
+    reports = {"report.html": "html", "report.md": "markdown"}
+    folder = Folder(output, [MODEL, *targets, *reports], training_inputs(request))
     with progress_line() as progress:
         tree, frame = run(request, progress)
         progress("Exporting")
-        code = {"rules.py": export(tree, "python", style=style, returns=returns)}
-        for name in names:
-            text = export(tree, "sql", style=style, returns=returns, dialect=name)
-            code[f"rules.{name}.sql"] = text
-        code["rules.json"] = export(tree, "json", style=style, returns=returns)
+        code = {
+            name: export(tree, to, style=style, returns=returns, dialect=dialect)
+            for name, (to, dialect) in targets.items()
+        }
+        rebuild = folder.plan(tree)
+        code |= rebuild.code
         progress("Verifying")
         checks = verify_texts(tree, code, frame, request.db)
         progress("Writing the report")
         listing = style if style == "shortest" else None
         texts = {
-            "model.json": dumps(tree),
+            MODEL: dumps(tree),
             **code,
-            "report.html": export(tree, "html", style=listing),
-            "report.md": export(tree, "markdown", style=listing),
+            **{name: export(tree, to, style=listing) for name, to in reports.items()},
+            **rebuild.documents,
         }
-        make_folder(output)
-        write_texts(
-            {output / name: text for name, text in texts.items()},
-            table_paths(request.data),
-        )
+        folder.write(texts, rebuild)
     verdicts = [("Verified" if c.engine else "Unverified", str(c)) for c in checks]
     wrote = ("Wrote", f"{output}: {', '.join(texts)}")
-    say(aligned([*training_summary(tree), *verdicts, wrote]))
+    notes = [("Note", note) for note in rebuild.notes]
+    say(aligned([*training_summary(tree), *verdicts, wrote, *notes]))

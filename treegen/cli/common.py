@@ -1,13 +1,20 @@
 """Small things that several commands share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any, TypeVar
 
 import click
 
 from treegen.emit.options import MOST_FLAT_RULES, STYLES
+from treegen.errors import TreegenError
+from treegen.files import StrPath, check_standard_output, reporting
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+# Set in the context's `meta` once output has gone where it cannot be taken back.
+STREAMING = "treegen.streaming"
 
 
 def say(message: str) -> None:
@@ -15,9 +22,25 @@ def say(message: str) -> None:
     click.echo(message, err=True)
 
 
-def write_data(text: str) -> None:
+def write_data(text: str, inputs: Iterable[StrPath] = ()) -> None:
     """Write to standard output as UTF-8, whatever the terminal's encoding."""
-    click.echo(text.encode(), nl=False)
+    with standard_output(inputs) as file:
+        file.write(text.encode())
+
+
+@contextmanager
+def standard_output(inputs: Iterable[StrPath] = ()) -> Iterator[IO[bytes]]:
+    if sys.stdout is None:
+        raise TreegenError("cannot write standard output: it is closed; redirect it")
+    check_standard_output(inputs)
+    mark_streaming()
+    with reporting("cannot write standard output"):
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+
+
+def mark_streaming() -> None:
+    click.get_current_context().meta[STREAMING] = True
 
 
 def pairs_option(flag: str, metavar: str, help: str) -> Callable[[Command], Command]:

@@ -34,6 +34,7 @@ def command(
     from treegen.scoring.changes import diff
 
     found = diff(load(old), load(new), data, **vars(reading))
-    write_data(diff_view(found, None if every else _SHOWN))
+    inputs = filter(None, [old, new, data])
+    write_data(diff_view(found, None if every else _SHOWN), inputs)
     if not found.same:
         raise click.exceptions.Exit(1)

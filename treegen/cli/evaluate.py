@@ -38,9 +38,11 @@ def command(
     from treegen.rules.measures import counted
     from treegen.scoring.evaluation import evaluate
     from treegen.scoring.views import evaluation_json, evaluation_view
+    from treegen.tables.sources import table_paths
 
     result = evaluate(load(model), data, **vars(reading))
-    write_data(evaluation_json(result) if as_json else evaluation_view(result, whole))
+    text = evaluation_json(result) if as_json else evaluation_view(result, whole)
+    write_data(text, [model, *table_paths(data)])
     if check and result.drifted:
         drifted = counted(len(result.drifted), "rule has", "rules have")
         raise MismatchError(f"{drifted} drifted; review them, or train again")

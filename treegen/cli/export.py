@@ -8,6 +8,7 @@ import click
 from treegen.cli.common import code_options, pairs_option, write_data
 from treegen.emit.options import TARGETS, WRAPS
 from treegen.errors import MismatchError, TreegenError
+from treegen.files import read_text, reporting, write_texts
 
 
 @click.command("export")
@@ -35,7 +36,6 @@ def command(
       treegen export model.json --to python -o rules.py --check
     """
     from treegen.emit.targets import export
-    from treegen.files import read_text, write_texts
     from treegen.model.storage import load
 
     template = options["template"]
@@ -46,10 +46,20 @@ def command(
     if check and output is None:
         raise TreegenError("--check needs the file to compare; add -o FILE")
     text = export(load(model), to or "python", **options)
+    inputs = filter(None, [model, template])
     if output is None:
-        write_data(text)
+        write_data(text, inputs)
     elif not check:
-        write_texts({output: text}, inputs=filter(None, [model, template]))
-    # Git may check a file out with Windows line ends.
-    elif not output.exists() or read_text(output).replace("\r\n", "\n") != text:
+        write_texts({output: text}, inputs)
+    elif not _holds(output, text):
         raise MismatchError(f"{output} is stale; run this again without --check")
+
+
+def _holds(path: Path, text: str) -> bool:
+    with reporting(f"cannot read {path}"):
+        try:
+            path.stat()
+        except FileNotFoundError:
+            return False
+    # Git may check a file out with Windows line ends.
+    return read_text(path).replace("\r\n", "\n") == text

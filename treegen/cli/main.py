@@ -1,12 +1,21 @@
 """The `treegen` command: find a subcommand, and turn errors into exit statuses."""
 
 import gc
+import os
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
+from treegen.cli.common import STREAMING, say
+from treegen.cli.passwords import hide_passwords, refuse_stray_urls
 from treegen.errors import MismatchError, TreegenError
+from treegen.files import explain
+from treegen.runtime import handle_signals, interrupted_status
 
 COMMANDS = (
     "build",
@@ -31,18 +40,48 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"treegen.cli.{cmd_name}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reported(ctx):
+            refuse_stray_urls(args)
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
+        with _reported(ctx), warnings.catch_warnings():
+            warnings.filterwarnings("default", module="treegen", category=UserWarning)
+            warnings.showwarning = lambda message, *_, **__: say(f"Note: {message}")
             return super().invoke(ctx)
-        except MismatchError as error:
-            click.echo(error, err=True)
-            ctx.exit(1)
-        except TreegenError as error:
-            click.echo(f"Error: {' '.join(str(error).splitlines())}", err=True)
-            ctx.exit(2)
-        except KeyboardInterrupt:
-            click.echo("Interrupted. No file was changed.", err=True)
-            ctx.exit(130)
+
+
+@contextmanager
+def _reported(ctx: click.Context) -> Iterator[None]:
+    try:
+        yield
+    except click.UsageError as error:
+        message = error.format_message()
+        if isinstance(error, click.exceptions.NoArgsIsHelpError):
+            raise
+        raise click.UsageError(hide_passwords(message), error.ctx) from None
+    except MismatchError as error:
+        _exit(ctx, 1, str(error))
+    except TreegenError as error:
+        _exit(ctx, 2, f"Error: {' '.join(str(error).splitlines())}")
+    except BrokenPipeError:  # as after `| head`, which click ends quietly
+        raise
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _exit(ctx, 2, f"Error: {place}{explain(error)}")
+    except MemoryError:
+        _exit(ctx, 2, "Error: out of memory; use fewer rows or columns")
+    except KeyboardInterrupt:
+        partial = ctx.meta.get(STREAMING)
+        outcome = "The output is incomplete" if partial else "No file was changed"
+        _exit(ctx, interrupted_status(), f"Interrupted. {outcome}.")
+
+
+def _exit(ctx: click.Context, status: int, message: str) -> NoReturn:
+    with suppress(OSError):  # after SIGHUP, the terminal is gone
+        say(hide_passwords(message))
+    ctx.exit(status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -61,8 +100,19 @@ def main() -> None:
 def start() -> None:
     """Run as a process of its own, which can spare the cycle collector most of its work."""
     gc.set_threshold(100_000)
+    handle_signals()
     try:
         main()
     finally:
         # Otherwise Python walks every object again on its way out.
         gc.freeze()
+        _drop_unwritten_output()
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try a failed write again as it exits, and print a second error."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

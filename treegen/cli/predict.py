@@ -1,6 +1,5 @@
 """`treegen predict`."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,9 +7,11 @@ from typing import IO, cast
 
 import click
 
-from treegen.cli.common import say
+from treegen.cli.common import mark_streaming, say, standard_output
 from treegen.cli.reading import read_options
 from treegen.errors import TreegenError
+from treegen.files import StrPath, is_stream, open_output
+from treegen.runtime import let_ctrl_c_end_a_wait
 from treegen.tables.options import FORMATS, ReadOptions
 
 _SUFFIXES = {f".{form}": form for form in FORMATS} | {".ndjson": "jsonl"}
@@ -63,17 +64,9 @@ def command(
     tree, form = load(model), form or _format_of(output)
     if form == "parquet" and output is None:
         raise TreegenError("Parquet needs a file to go to; add -o FILE")
-    inputs = ["/dev/stdin" if path == "-" else path for path in table_paths(data)]
-    try:
-        with _opened(output, [model, *map(Path, inputs)]) as file:
-            scorer = score_table(tree, data, reading, file, form, extras, prefix)
-    except BrokenPipeError:  # as after `| head`, which click ends quietly
-        raise
-    except OSError as error:
-        raise TreegenError(
-            f"cannot write {output or 'standard output'}: {error.strerror or error};"
-            " check that there is room"
-        ) from error
+    let_ctrl_c_end_a_wait()
+    with _opened(output, [model, *table_paths(data)]) as file:
+        scorer = score_table(tree, data, reading, file, form, extras, prefix)
     say(f"Scored {counted(scorer.rows, 'row')}.")
     if scorer.rows and scorer.checks:
         say("\n".join(checks_view(scorer.checks, scorer.rows)))
@@ -89,16 +82,16 @@ def _format_of(output: Path | None) -> str:
 
 
 @contextmanager
-def _opened(output: Path | None, inputs: list[Path]) -> Iterator[IO[bytes]]:
+def _opened(output: Path | None, inputs: list[StrPath]) -> Iterator[IO[bytes]]:
     from gzip import GzipFile
 
-    from treegen.files import replacing
-
     if output is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with standard_output(inputs) as file:
+            yield file
         return
-    with replacing(output, inputs) as path, path.open("wb") as file:
+    with open_output(output, inputs) as file:
+        if is_stream(output):
+            mark_streaming()
         if output.suffix.lower() != ".gz":
             yield file
             return

@@ -28,4 +28,4 @@ def command(model: Path, style: str) -> None:
     from treegen.model.storage import load
 
     tree = load(model)
-    write_data(tree_view(tree) if style == "tree" else rule_list(tree, style))
+    write_data(tree_view(tree) if style == "tree" else rule_list(tree, style), [model])

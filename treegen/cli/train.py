@@ -22,17 +22,14 @@ def command(request: Request, output: Path) -> None:
       treegen train loans.csv --target defaulted -o model.json
       treegen train loans.csv --target defaulted --max-rules 12 -o model.json
     """
+    from treegen.cli.inputs import training_inputs
     from treegen.cli.summary import aligned, training_summary
-    from treegen.files import replacing
+    from treegen.files import check_writable, write_texts
     from treegen.model.storage import dumps
-    from treegen.tables.sources import table_paths
     from treegen.training import run
 
-    # Entered first, so that a path that cannot be written fails before a long run.
-    with (
-        replacing(output, table_paths(request.data)) as temporary,
-        progress_line() as progress,
-    ):
+    check_writable(output, training_inputs(request))
+    with progress_line() as progress:
         tree = run(request, progress).tree
-        temporary.write_bytes(dumps(tree).encode())
+    write_texts({output: dumps(tree)})
     say(aligned([*training_summary(tree), ("Wrote", str(output))]))

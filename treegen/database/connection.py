@@ -1,5 +1,6 @@
 """A read-only connection to a user's database, whatever the engine."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from threading import Event, Timer
@@ -142,6 +143,14 @@ def connect(source: Any) -> Iterator[Database]:
 
 def dialect_of(url: str) -> str:
     return _DRIVERS[_parse(url).get_backend_name()].dialect
+
+
+def database_files(url: str) -> list[str]:
+    """The file that holds an embedded database, and its logs; none for a server."""
+    if dialect_of(url) not in ("sqlite", "duckdb"):
+        return []
+    path = os.path.realpath(_parse(url).database or "")
+    return [path + ending for ending in ("", "-wal", "-shm", "-journal", ".wal")]
 
 
 def _parse(text: str) -> "URL":

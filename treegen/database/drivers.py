@@ -1,11 +1,12 @@
 """How each engine is opened read-only, asked for rows, and interrupted."""
 
+import os
 import re
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -13,8 +14,10 @@ from uuid import uuid4
 
 from treegen.errors import TreegenError
 from treegen.model.tree import Kind
+from treegen.runtime import wait_for
 
 if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
     from sqlalchemy import URL
 
 _Item = TypeVar("_Item")
@@ -22,6 +25,8 @@ Stream = Generator[_Item, None, None]
 Batch = Sequence[Sequence[Any]]
 
 _BATCH_ROWS = 10_000
+# Once Polars is loaded, Ctrl-C ends a wait on a socket only if it has a time limit.
+_SOCKET_SECONDS = 20 * 24 * 3600
 _TYPE_NAMES: dict[Kind, str] = {
     "boolean": r"bool(ean)?",
     "number": r"(unsigned )?(big |u?(tiny|small|medium|big|huge)?)int(eger|\d+)?"
@@ -35,6 +40,18 @@ def kind_of(type_name: str) -> Kind | None:
         if re.fullmatch(rf"({pattern})([ (].*)?(?<!\])", type_name, re.I | re.S):
             return kind
     return None
+
+
+def open_duckdb(
+    path: str | os.PathLike[str] = ":memory:", read_only: bool = False, **settings: Any
+) -> "DuckDBPyConnection":
+    """A connection that downloads no extension, and draws no progress bar."""
+    import duckdb
+
+    config = {**settings, "autoinstall_known_extensions": False}
+    connection = duckdb.connect(os.fspath(path), read_only=read_only, config=config)
+    connection.execute("SET enable_progress_bar = false")
+    return connection
 
 
 class Driver(ABC):
@@ -108,10 +125,7 @@ class Duckdb(Driver):
 
     @classmethod
     def open(cls, url: "URL") -> Self:
-        import duckdb
-
-        connection = duckdb.connect(_existing_file(url), read_only=True)
-        connection.execute("SET enable_progress_bar = false")
+        connection = open_duckdb(_existing_file(url), read_only=True)
         connection.begin()
         return cls(connection)
 
@@ -141,12 +155,7 @@ class Duckdb(Driver):
 
     def _wait_for(self, call: Callable[..., Any], *arguments: Any) -> Any:
         """DuckDB can miss Ctrl-C while its workers are busy, so wait in Python."""
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                return pool.submit(call, *arguments).result()
-            except KeyboardInterrupt:
-                self.cancel()
-                raise
+        return wait_for(partial(call, *arguments), self.cancel)
 
 
 class Postgresql(Driver):
@@ -204,7 +213,8 @@ class Mysql(Driver):
 
     @classmethod
     def open(cls, url: "URL") -> Self:
-        driver = cls(_dial(url, "mysql+pymysql", charset="utf8mb4"))
+        limit = {} if "read_timeout" in url.query else {"read_timeout": _SOCKET_SECONDS}
+        driver = cls(_dial(url, "mysql+pymysql", charset="utf8mb4", **limit))
         driver._url = url
         cursor = driver.connection.cursor()
         cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -300,7 +310,7 @@ def _fetch(cursor: Any) -> Stream[Batch]:
 
 
 def _existing_file(url: "URL") -> Path:
-    path = Path(url.database or "").resolve()
+    path = Path(os.path.realpath(url.database or ""))
     if not path.is_file():
         raise TreegenError(f"there is no file {url.database or ''!r}")
     return path

@@ -1,0 +1,34 @@
+"""Keep passwords out of messages, which end up in logs and bug reports."""
+
+import re
+from collections.abc import Sequence
+
+from treegen.errors import TreegenError
+
+# A database's URL, or any that has a password; alone, or joined to an option.
+_SECRET_URL = re.compile(
+    r"(?!--db=)(?:--[\w-]+=|-\w)?\s*['\"]?(?:jdbc:)?"
+    r"(?:(?:postgres|mysql|mariadb|sqlite|duckdb)[\w+]*://|[\w+.-]+://[^/]*:.*@)",
+    re.IGNORECASE | re.DOTALL,
+)
+_PASSWORD = re.compile(
+    r"(?<=:)(?!/)\S+(?=@)"
+    # A message may cut a URL short, before its @.
+    r"|(?P<before>://[^\s:/@]*:)(?:\S+(?=@)|(?!\d+\b)\S+)"
+    r"|(?P<key>(?:password|passwd|pwd)\s*=\s*)(?:'[^']*'|\S+)",
+    re.IGNORECASE,
+)
+
+
+def refuse_stray_urls(arguments: Sequence[str]) -> None:
+    """Anywhere but after --db, a URL would be quoted back, or become a file's name."""
+    for before, argument in zip(["", *arguments], arguments, strict=False):
+        if before != "--db" and _SECRET_URL.match(argument):
+            raise TreegenError(
+                "a database URL goes after --db, which build, train and verify take;"
+                " any other table must be a file on this machine"
+            )
+
+
+def hide_passwords(message: str) -> str:
+    return _PASSWORD.sub(r"\g<before>\g<key>***", message)
