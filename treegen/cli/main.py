@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -76,6 +77,12 @@ def _reported(ctx: click.Context) -> Iterator[None]:
         partial = ctx.meta.get(STREAMING)
         outcome = "The output is incomplete" if partial else "No file was changed"
         _exit(ctx, interrupted_status(), f"Interrupted. {outcome}.")
+    except Exception as error:
+        # Polars reports a full temporary folder as an error of its own.
+        if not (found := re.search(r"\(os error (\d+)\)", str(error))):
+            raise
+        cause = OSError(int(found[1]), os.strerror(int(found[1])))
+        _exit(ctx, 2, f"Error: cannot use a temporary file: {explain(cause)}")
 
 
 def _exit(ctx: click.Context, status: int, message: str) -> NoReturn:
@@ -103,6 +110,8 @@ def start() -> None:
     handle_signals()
     try:
         main()
+    except OSError:  # even the message could not be written
+        sys.exit(2)
     finally:
         # Otherwise Python walks every object again on its way out.
         gc.freeze()

@@ -66,8 +66,13 @@ def command(
         raise TreegenError("Parquet needs a file to go to; add -o FILE")
     let_ctrl_c_end_a_wait()
     with _opened(output, [model, *table_paths(data)]) as file:
-        scorer = score_table(tree, data, reading, file, form, extras, prefix)
+        scorer, escaped = score_table(tree, data, reading, file, form, extras, prefix)
     say(f"Scored {counted(scorer.rows, 'row')}.")
+    if escaped:
+        say(
+            f"Note: put ' before {counted(escaped, 'cell')} that a spreadsheet would"
+            " run as a formula; --format jsonl or parquet keeps text exactly"
+        )
     if scorer.rows and scorer.checks:
         say("\n".join(checks_view(scorer.checks, scorer.rows)))
 

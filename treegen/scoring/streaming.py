@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,12 @@ from treegen.tables.writing import write_table
 _MOST_ADDED_CELLS = 1 << 21
 
 
+class Scored(NamedTuple):
+    scorer: Scorer
+    # Cells that got an apostrophe, as a spreadsheet would have run them.
+    escaped: int
+
+
 def score_table(
     tree: Tree,
     data: Any,
@@ -30,7 +36,7 @@ def score_table(
     form: str = "csv",
     extras: Collection[str] = (),
     prefix: str = "",
-) -> Scorer:
+) -> Scored:
     """`extras` may hold "rule", "confidence" and "probabilities"."""
     scorer = Scorer(tree)
     answers = _answers(tree, extras).select(pl.all().name.prefix(prefix))
@@ -48,8 +54,8 @@ def score_table(
                 yield replace(batch, frame=frame, positions=batch.positions[part])
 
     with model_batches(tree, data, reading) as batches:
-        write_table(scored(batches), file, form)
-    return scorer
+        escaped = write_table(scored(batches), file, form)
+    return Scored(scorer, escaped)
 
 
 def _answers(tree: Tree, extras: Collection[str]) -> pl.DataFrame:

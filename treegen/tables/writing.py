@@ -5,71 +5,75 @@ import io
 import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import IO, Any
+from threading import Event
+from typing import IO, Any, cast
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from treegen.errors import TreegenError
 from treegen.rules.wording import visible
+from treegen.runtime import wait_for
 from treegen.tables.batch import Batch
-from treegen.tables.parsing import is_text
 
-# Text that a spreadsheet would work out: a function call, a link to another program,
-# or arithmetic after an equals sign. Labels such as "+", "-5" and "=50K" are none.
-FORMULA = r"(?s)^\s*(?:[=+\-@].*(?:\w\(|\|.*!)|=.*[\w\")]\s*[-+*/^&!]\s*\S)"
+# A spreadsheet runs any text that starts with one of these.
+_FORMULA_START = r"^[\s\x00\u200b\ufeff]*[=+\-@＝＋－＠]"
+# Except that a signed number is a number, and bare signs, as in the labels + and -, text.
+_NUMBER = r"\p{Sc}? ?[.,]?\d[\d.,'’\s]*(?:[eE][+-]?\d+)? ?[%\p{Sc}]?"
+_HARMLESS = rf"^\s*(?:[+-](?:{_NUMBER})|[+-]+|[=@])\s*$"
 
 _encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
-def write_table(batches: Iterable[Batch], file: IO[bytes], form: str) -> None:
-    """`form` is one of `FORMATS`."""
+def write_table(batches: Iterable[Batch], file: IO[bytes], form: str) -> int:
+    """`form` is one of `FORMATS`. Return how many cells were escaped as text."""
+    escaped = 0
     if form == "parquet":
         _write_parquet(iter(batches), file)
-        return
+        return escaped
     for number, batch in enumerate(batches):
         if form == "jsonl":
             content = _json_lines(batch.frame)
         else:
-            content = _delimited(batch, "\t" if form == "tsv" else ",", number == 0)
+            separator = "\t" if form == "tsv" else ","
+            content, cells = _delimited(batch, separator, number == 0)
+            escaped += cells
         if file.isatty():  # where a cell could otherwise send the terminal commands
             lines = content.decode().split("\n")
             shown = ("\t".join(map(visible, line.split("\t"))) for line in lines)
             content = "\n".join(shown).encode()
         file.write(content)
+    return escaped
 
 
-def _delimited(batch: Batch, separator: str, with_header: bool) -> bytes:
-    frame = pl.DataFrame([_flat(column) for column in batch.frame])
-    _refuse_formulas(batch, frame)
-    header = io.StringIO()
+def _delimited(batch: Batch, separator: str, with_header: bool) -> tuple[bytes, int]:
+    columns, counts = zip(*(_escaped(_flat(c)) for c in batch.frame), strict=True)
+    content, escaped = io.BytesIO(), sum(counts)
     if with_header:
-        names = [batch.headings.get(name, name) for name in frame.columns]
+        headings = [batch.headings.get(name, name) for name in batch.frame.columns]
+        names, count = _escaped(pl.Series(headings))
+        escaped += count
+        header = io.StringIO()
         csv.writer(header, delimiter=separator).writerow(names)
-    content = io.BytesIO()
-    content.write(header.getvalue().removesuffix("\r\n").encode() + b"\n" * with_header)
-    frame.write_csv(content, include_header=False, separator=separator)
-    return content.getvalue()
-
-
-def _refuse_formulas(batch: Batch, frame: pl.DataFrame) -> None:
-    """CSV cannot mark a cell as text without changing it, so none is made a formula.
-
-    A cell that comes from a CSV file is copied: it is no more live than it was there.
-    """
-    copied = batch.headings if batch.separator else {}
-    fresh = [name for name in frame.columns if name not in copied]
-    problem = (
-        "is text that a spreadsheet would run as a formula in a CSV file;"
-        " write Parquet or JSON Lines instead, as with --format jsonl"
+        content.write(header.getvalue().removesuffix("\r\n").encode() + b"\n")
+    pl.DataFrame(list(columns)).write_csv(
+        content, include_header=False, separator=separator
     )
-    names = pl.Series(fresh, dtype=pl.String)
-    for name in names.filter(names.str.contains(FORMULA)):
-        raise TreegenError(f"the column name {name!r:.60} {problem}")
-    for column in filter(is_text, frame[fresh]):
-        live = column.cast(pl.String).str.contains(FORMULA)
-        if live.any():
-            raise batch.fault(live.arg_true()[0], column.name, problem)
+    return content.getvalue(), escaped
+
+
+def _escaped(column: pl.Series) -> tuple[pl.Series, int]:
+    """With an apostrophe before each formula, which makes it text; and their number."""
+    if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
+        return column, 0
+    text = column.cast(pl.String)
+    rows = text.str.contains(_FORMULA_START).arg_true()
+    # Most are negative numbers, which a cast finds sooner than a pattern does.
+    rows = rows.filter(text.gather(rows).cast(pl.Float64, strict=False).is_null())
+    rows = rows.filter(~text.gather(rows).str.contains(_HARMLESS))
+    if rows.is_empty():
+        return column, 0
+    return text.clone().scatter(rows, "'" + text.gather(rows)), len(rows)
 
 
 def _json_lines(frame: pl.DataFrame) -> bytes:
@@ -87,11 +91,14 @@ def _write_parquet(batches: Iterator[Batch], file: IO[bytes]) -> None:
     first = next(batches)
     schema = _without_objects(first.frame).schema
     failures: list[BaseException] = []
+    cancelled = Event()
 
     def frames(*_: Any) -> Iterator[pl.DataFrame]:
         # Polars would wrap an error from here in one of its own.
         try:
             for batch in chain([first], batches):
+                if failures or cancelled.is_set():
+                    return
                 frame = _without_objects(batch.frame)
                 if frame.schema != schema:
                     raise TreegenError(
@@ -102,10 +109,18 @@ def _write_parquet(batches: Iterator[Batch], file: IO[bytes]) -> None:
         except BaseException as error:
             failures.append(error)
 
-    try:
-        register_io_source(frames, schema=schema).sink_parquet(file)
-    except pl.exceptions.PolarsError as error:  # such as a full disk
-        raise OSError(str(error).partition("\n")[0]) from error
+    class Output(io.RawIOBase):
+        def write(self, content: Any) -> int:
+            # After an error here, Polars would still be reading as Python exits.
+            try:
+                if not failures:
+                    file.write(content)
+            except OSError as error:
+                failures.append(error)
+            return len(content)
+
+    source = register_io_source(frames, schema=schema)
+    wait_for(lambda: source.sink_parquet(cast(IO[bytes], Output())), cancelled.set)
     if failures:
         raise failures[0]
 
