@@ -19,7 +19,7 @@ from treegen.tables.options import ReadOptions
 ROWS = ',id,Light ,note\n0,007, red ,"a, ""b""\nc"\n1,1.50,blue,=SUM(A1)\n2,NA,?,\n'
 SCORED = (
     ",id,Light ,note,prediction\n"
-    '0,007, red ,"a, ""b""\nc",stop\n1,1.50,blue,=SUM(A1),go\n2,NA,?,,go\n'
+    '0,007, red ,"a, ""b""\nc",stop\n1,1.50,blue,\'=SUM(A1),go\n2,NA,?,,go\n'
 )
 
 
@@ -141,20 +141,57 @@ def test_no_column_is_overwritten(model):
     assert result.stdout.startswith(",id,Light ,note,prediction,new_prediction\n")
 
 
-@pytest.mark.parametrize("text", ["=SUM(A1)", "=1+1", "@f(x)", "-2+cmd|' /C calc'!A0"])
-def test_text_never_becomes_a_formula(model, tmp_path, text):
-    record = json.dumps({"light": "red", "note": text})
-    result = run("predict", model, "-", stdin=record, status=2)
-    assert "line 1, column 'note'" in result.stderr and not result.stdout
-    result = run("predict", model, "-", "--format", "jsonl", stdin=record)
-    assert json.loads(result.stdout)["note"] == text
+FORMULAS = ["=A1", "+1+1", "-2+3", "=SUM (A1)", "@f(x)", " =1", "\t=1", "-A1", "＝1"]
+
+
+@pytest.mark.parametrize("text", FORMULAS)
+@pytest.mark.parametrize("source", ["csv", "json"])
+def test_text_never_becomes_a_formula(model, text, source):
     treegen.save(treegen.from_tuples(("light", {"red": text})), model)
-    result = run("predict", model, "-", stdin="light\nred\n", status=2)
-    assert "column 'prediction'" in result.stderr
+    table = json.dumps({"light": "red", text: text})
+    if source == "csv":
+        table = f'light,"{text}"\nred,"{text}"\n'
+    result = run("predict", model, "-", stdin=table)
+    assert list(csv.reader(io.StringIO(result.stdout))) == [
+        ["light", f"'{text}", "prediction"],
+        ["red", f"'{text}", f"'{text}"],
+    ]
+    assert "before 3 cells" in result.stderr
+    result = run("predict", model, "-", "--format", "jsonl", stdin=table)
+    assert list(json.loads(result.stdout).values()) == ["red", text, text]
+
+
+def test_a_cell_with_a_space_before_its_quote_stays_text(model):
+    result = run("predict", model, "-", stdin='light,note\nred, "=SUM(1)"\n')
+    assert result.stdout.splitlines()[1] == 'red," ""=SUM(1)""",stop'
+
+
+def test_a_company_named_total_is_scored(model, data):
+    data.write_text("company,light,n\nShell,red,1\nBP,off,1\nTotal,green,2\n")
+    assert run("predict", model, data).stdout.endswith("Total,green,2,go\n")
+    assert treegen.predict(treegen.load(model), data) == ["stop", "go", "go"]
 
 
 @pytest.mark.parametrize(
-    "label", ["+", "-", "-5", "=50K", "<=50K", "+44 (0) 20", "@me"]
+    ("text", "note"),
+    [
+        ('light\nred\n\n""\noff\n', "skipped 2 empty rows"),
+        ("light,n\nred,1\n\n,\noff,2\n", "skipped 2 empty rows"),
+        ("light,n\nred,1\nPart 2\nlight,n\noff,2\n", "2 repeated header or title rows"),
+        ("light,n\nResponse,Response\nred,a\noff,b\n", "1 second header row"),
+    ],
+)
+def test_skipped_rows_are_counted(model, data, text, note):
+    data.write_text(text)
+    for ending in ("csv", "parquet"):
+        result = run("predict", model, data, "-o", data.with_name(f"out.{ending}"))
+        assert note in result.stderr and "Scored 2 rows" in result.stderr
+    with pytest.warns(UserWarning, match=note):
+        assert treegen.predict(treegen.load(model), data) == ["stop", "go"]
+
+
+@pytest.mark.parametrize(
+    "label", ["+", "-", "--", "-5", "+1.5e-3", "-$5", "-5%", "-inf", "<=50K", "a=b"]
 )
 def test_labels_that_are_no_formulas_are_written_exactly(model, label):
     treegen.save(treegen.from_tuples(("light", {"red": label})), model)

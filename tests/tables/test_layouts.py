@@ -135,7 +135,72 @@ def test_numbers_can_be_names(read, header):
 
 
 def test_a_totals_row_is_not_data(read):
-    assert read(CLEAN + "Total,4815,80,\n").frame.rows() == ROWS
+    table = read(CLEAN + "Total,4815,80,\n")
+    assert table.frame.rows() == ROWS
+    assert table.notes == [
+        "table.csv, line 18 is left out as a totals row: 'Total, 4815, 80'"
+    ]
+    assert read("firm,n,label\nShell,1,a\nBP,1,b\nTotal,2,a\n").frame.height == 3
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        ["Response,Response,Response,Response"],
+        [",kg,pieces,"],
+        [",(kg),,"],
+        [",$,,"],
+        ["Who?,How big?,How many?,Agreed?", "id:a,id:b,id:c,id:d"],
+    ],
+)
+def test_a_second_header_row_is_not_data(read, second):
+    table = read(CLEAN.replace("\n", "\n" + "\n".join(second) + "\n", 1))
+    assert table.frame.rows() == ROWS
+    assert len(table.notes) == len(second)
+    assert "line 2 is left out as a second header row" in table.notes[0]
+
+
+def test_an_odd_first_row_is_data(read):
+    for first in ("Zoe,NA,NA,maybe", "Zoe,,,yes", ",,,maybe"):
+        assert read(CLEAN.replace("\n", f"\n{first}\n", 1)).frame.height == 17
+    with pytest.raises(TreegenError, match="line 2, column '(size|count)'"):
+        read(CLEAN.replace("\n", "\nZoe,big,ten,yes\n", 1))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x"\t"label"\n"1"\t5\t"a"\n"2"\tNA\t"b"\n"7"\t6\t"a"\n',
+        '"x" "label"\n"1" 5 "a"\n"2" NA "b"\n"7" 6 "a"\n',
+        '"x","label"\n"Fiat",5,"a"\n"Ford",NA,"b"\n"Kia",6,"a"\n',
+        "x,label\n1,5,a\n2,NA,b\n3,6,a\n",
+    ],
+)
+def test_r_row_names_are_set_aside(read, text):
+    table = read(text)
+    assert table.frame.rows() == [(5, "a"), (None, "b"), (6, "a")]
+    assert table.set_aside == {"(column 1)": "it has no name"}
+
+
+def test_a_stray_comma_in_every_row_is_no_row_name(read):
+    with pytest.raises(TreegenError, match="line 2 has 3 cells"):
+        read("x,label\n4,5,a\n2,25,b\n7,5,a\n")
+
+
+@pytest.mark.parametrize("blank", ["", "\n"])
+def test_padded_quotes_keep_their_text(saved, blank):
+    text = f'a, "b" \n1, "red"\n{blank}"red" , "x, ""y""" \n'
+    with open_source(saved(text), ReadOptions(), ["b"]) as source:
+        (batch,) = source.batches()
+    assert batch.frame.to_dict(as_series=False) == {
+        "a": ["1", "red "],
+        "b": [' "red"', ' "x, ""y""" '],
+    }
+
+
+def test_a_quoted_empty_cell_is_empty_text(saved):
+    with open_source(saved('a,b\n1,""\n2,\n'), ReadOptions(), ["b"]) as source:
+        assert next(source.batches()).frame["b"].to_list() == ["", None]
 
 
 def test_a_row_that_only_looks_like_clutter_is_kept(read):

@@ -18,7 +18,7 @@ import xlsxwriter
 import treegen
 from tests.support.tables import loans
 from treegen import TreegenError
-from treegen.tables.formats import frames
+from treegen.tables.formats import decoding, frames
 from treegen.tables.options import ReadOptions
 from treegen.tables.spooling import spool_training_table
 
@@ -231,6 +231,78 @@ def test_the_user_chooses_among_sheets_that_fit(read):
         read(book, sheet="x")
     with pytest.raises(TreegenError, match="--sheet does not apply"):
         read("x,label\n1,a\n", sheet="x")
+
+
+def test_the_sheet_whose_header_has_the_columns_is_chosen(read, saved):
+    book = workbook(
+        Dictionary=[["Variable", "Meaning"], ["x", "Size"], ["label", "Outcome"]],
+        Data=[["x", "label"], [1, "a"], [2, "a"]],
+    )
+    assert read(book).frame.rows() == [(1, "a"), (2, "a")]
+    # This tree is one leaf, and uses no column.
+    path = saved(book)
+    assert treegen.predict(treegen.train(path, "label"), path) == ["a", "a"]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array_reads_as_its_objects(read, indent, any_block_size):
+    records = [{"x": 1, "label": "], {é"}] * 30 + [{"x": 0.5, "y": True, "label": "b"}]
+    text = json.dumps(records, indent=indent, ensure_ascii=False)
+    assert read(text).frame.rows() == [(1.0, "], {é", None)] * 30 + [(0.5, "b", True)]
+    for damaged, record in [(text[:-9], 31), (text[:-1] + ", 3]", 32), (text * 2, 32)]:
+        with pytest.raises(TreegenError, match=f"record {record} is not a whole JSON"):
+            read(damaged)
+
+
+def test_a_json_array_may_be_longer_than_a_line(read, monkeypatch):
+    monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", 50)
+    monkeypatch.setattr(decoding, "MAX_LINE_CHARACTERS", 100)
+    assert read(json.dumps([{"label": "a"}] * 99)).frame.height == 99
+
+
+ARFF = r"""% A comment
+@RELATION 'the bills'
+
+@attribute 'sum, net' REAL
+@attribute count integer
+@attribute "doors"{2, 4,
+  6}
+@attribute label {'a, b', 'it\'s', '?'} % the class
+@DATA
+1, 3, 2, 'a, b'
+% between rows
+?,4,4,'it\'s' % after a row
+2.5,?,?,"?"
+"""
+
+
+def test_arff_has_its_declared_types(read, any_block_size):
+    assert repr(read(ARFF).frame.to_dict(as_series=False)) == repr(
+        {
+            "sum, net": [1.0, None, 2.5],
+            "count": [3, 4, None],
+            "doors": ["2", "4", None],
+            "label": ["a, b", "it's", "?"],
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (ARFF + "{0 1, 3 '?'}", "line 14 is a sparse ARFF row"),
+        (ARFF + "1,2,4", "line 14 does not have one value for each of the 4"),
+        (ARFF + "1,2,4,'a", "line 14 does not have one value"),
+        (ARFF + "1,ten,4,?", "line 14, column 'count': 'ten' is not a number"),
+        (ARFF.replace("integer", "relational"), "line 5: .* relational attribute"),
+        (ARFF.partition("@DATA")[0], "no @data line"),
+        (ARFF.partition("1, 3")[0], "no rows"),
+    ],
+    ids=range(7),
+)
+def test_bad_arff_is_refused(read, text, message):
+    with pytest.raises(TreegenError, match=message):
+        read(text)
 
 
 def test_a_pattern_reads_and_spools_as_one_table(read, saved, tmp_path, any_block_size):

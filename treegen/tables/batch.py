@@ -1,5 +1,6 @@
 """Some consecutive rows of a table, as every source hands them over."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -31,6 +32,10 @@ class Batch:
     separator: str | None = None
     # Column name -> its heading as written. A column with a blank one has no name.
     headings: Mapping[str, str] = field(default_factory=dict)
+    # How many rows were left out as not data, by kind, such as "empty row".
+    skipped: Counter[str] = field(default_factory=Counter)
+    # A sentence for each row left out that might have been data.
+    notes: tuple[str, ...] = ()
 
     def fault(self, row: int, column: str, problem: str) -> TreegenError:
         """An error that gives a cell's place and value, and then `problem`."""

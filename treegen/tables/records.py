@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from treegen.errors import TreegenError
+from treegen.limits import is_too_sparse
 from treegen.model.values import is_missing, plain
 from treegen.tables.batch import Batch, frame_of
 from treegen.tables.names import check_names
@@ -62,7 +63,7 @@ def records_batch(records: Records, origin: str) -> Batch:
             )
         if None in record:  # where csv.DictReader puts the rest of a long row
             raise TreegenError(
-                f"{origin}, row {number} has more cells than names; mend that row"
+                f"{origin}, row {number} has more cells than names; fix that row"
             )
     frame = records_frame(records, origin)
     untyped = set(frame.dtypes) <= {pl.String(), pl.Null()}
@@ -79,6 +80,14 @@ def records_frame(records: Records, origin: str) -> pl.DataFrame:
     check_names(list(map(str, keys)), origin)
     columns = {str(k): series_of(str(k), [r.get(k) for r in records]) for k in keys}
     return frame_of(columns, len(records))
+
+
+def check_density(rows: int, keys: int, values: int, origin: str) -> None:
+    if is_too_sparse(rows * keys, values):
+        raise TreegenError(
+            f"{origin} is too sparse to read as a table: {keys:,} keys, but only"
+            f" {values:,} values in {rows:,} records; keep only the keys that matter"
+        )
 
 
 def _types(values: Iterable[Any]) -> frozenset[type]:

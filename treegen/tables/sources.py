@@ -4,29 +4,29 @@ import glob
 import gzip
 import os
 import re
-import shutil
 import sys
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import IO, Any, cast
 
 import polars as pl
 
 from treegen.errors import TreegenError
-from treegen.files import StrPath
+from treegen.files import STANDARD_INPUT, StrPath, explain, refuse_url, reporting
 from treegen.runtime import let_ctrl_c_end_a_wait
 from treegen.tables.batch import Batch
+from treegen.tables.formats.arff import ARFF_START, arff_batches
+from treegen.tables.formats.clutter import Purpose
 from treegen.tables.formats.decoding import TextBlocks
 from treegen.tables.formats.delimited import delimited_batches
 from treegen.tables.formats.frames import memory_batch
-from treegen.tables.formats.json_lines import json_batches
+from treegen.tables.formats.json_records import json_batches
 from treegen.tables.names import check_names, match_columns
 from treegen.tables.options import ReadOptions
 
-STANDARD_INPUT = "-"
 PARQUET_BATCH_CELLS = 1 << 21
 
 _GZIP = b"\x1f\x8b"
@@ -45,9 +45,18 @@ class Source:
 
 @contextmanager
 def open_source(
-    data: Any, reading: ReadOptions, wanted: Sequence[str], only_wanted: bool = False
+    data: Any,
+    reading: ReadOptions,
+    wanted: Sequence[str],
+    only_wanted: bool = False,
+    *,
+    scoring: bool = False,
 ) -> Iterator[Source]:
-    """`wanted` names columns that must be there, which helps to find the header."""
+    """`wanted` names columns that must be there, which helps to find the header.
+
+    With `scoring`, a row that only may not be data, such as a row of totals, is kept.
+    """
+    purpose = Purpose(wanted, scoring)
     if not (paths := table_paths(data)):
         _refuse_unused(reading, "a table in memory", "sheet", "columns")
         batch = memory_batch(data, wanted if only_wanted else None)
@@ -61,7 +70,7 @@ def open_source(
             names: list[str] = []
             for path in paths:
                 for batch in _file_batches(
-                    path, copies.get(path, path), reading, wanted
+                    path, copies.get(path, path), reading, purpose
                 ):
                     if path == paths[0]:
                         names = batch.frame.columns
@@ -80,6 +89,7 @@ def table_paths(data: Any) -> list[str]:
 
 
 def _matches(pattern: StrPath) -> list[str]:
+    refuse_url(pattern)
     path = os.path.expanduser(pattern)
     if os.path.isdir(path):
         raise TreegenError(
@@ -88,21 +98,41 @@ def _matches(pattern: StrPath) -> list[str]:
         )
     if path == STANDARD_INPUT or os.path.exists(path):
         return [path]
-    if found := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
+    # A broken link is kept, so that reading it fails and its rows are not just absent.
+    matches = glob.glob(path, recursive=True)
+    if found := sorted(match for match in matches if not os.path.isdir(match)):
         return found
+    with reporting(f"cannot read {path}"), suppress(FileNotFoundError):
+        # The cause may be a folder that cannot be searched, or listed.
+        with suppress(FileNotFoundError):
+            os.stat(path)
+        os.scandir(os.path.dirname(path) or ".").close()
     raise TreegenError(f"cannot read {path}: there is no such file; check the path")
 
 
 def _copy(path: str, stack: ExitStack) -> str:
-    copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "table")
     let_ctrl_c_end_a_wait()
-    with _reading(path), open(copy, "wb") as kept:
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise TreegenError("cannot read standard input: it is closed; name a file")
+    with _reading(path):
         if path == STANDARD_INPUT:
-            shutil.copyfileobj(sys.stdin.buffer, kept)
-        else:
-            with open(path, "rb") as pipe:
-                shutil.copyfileobj(pipe, kept)
+            return _saved(sys.stdin.buffer, path, stack)
+        with open(path, "rb") as pipe:
+            return _saved(pipe, path, stack)
+
+
+def _saved(pipe: Any, path: str, stack: ExitStack) -> str:
+    with reporting(f"cannot copy {_origin(path)} to the temporary folder"):
+        copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "table")
+        with open(copy, "wb") as kept:
+            # `read` would wait for a full block before Python saw a signal.
+            while block := pipe.read1(1 << 20):
+                kept.write(block)
     return copy
+
+
+def _origin(path: str) -> str:
+    return "standard input" if path == STANDARD_INPUT else path
 
 
 @contextmanager
@@ -115,21 +145,19 @@ def _reading(origin: str) -> Iterator[None]:
             f"{origin} is damaged or cut short ({reason}); copy or save it again"
         ) from error
     except OSError as error:
-        raise TreegenError(
-            f"cannot read {origin}: {error.strerror or error}; check the path"
-        ) from error
+        raise TreegenError(f"cannot read {origin}: {explain(error)}") from error
 
 
 def _file_batches(
-    name: str, path: str, reading: ReadOptions, wanted: Sequence[str]
+    name: str, path: str, reading: ReadOptions, purpose: Purpose
 ) -> Iterator[Batch]:
-    origin = "standard input" if name == STANDARD_INPUT else name
+    origin = _origin(name)
     with _reading(origin), open(path, "rb") as file:
         start = file.peek(4)
         if start.startswith(_WORKBOOKS):
             from treegen.tables.formats.workbook import workbook_batch
 
-            yield workbook_batch(file.read(), origin, reading, wanted)
+            yield workbook_batch(file.read(), origin, reading, purpose)
             return
         _refuse_unused(reading, origin, "sheet")
         if start.startswith(_PARQUET + b"\x15") or name.lower().endswith(".parquet"):
@@ -138,12 +166,15 @@ def _file_batches(
             return
         stream = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
         text = TextBlocks(cast(IO[bytes], stream), origin, reading.encoding)
-        block = text.block()
-        if _JSON_START.match(block) or re.search(r"(?i)\.(nd)?jsonl?(\.gz)?$", name):
+        head, plain_name = text.peek(), name.lower().removesuffix(".gz")
+        if ARFF_START.match(head) or plain_name.endswith(".arff"):
             _refuse_unused(reading, origin, "columns")
-            yield from json_batches(text, block)
+            yield from arff_batches(text)
+        elif _JSON_START.match(head) or re.search(r"\.(nd)?jsonl?$", plain_name):
+            _refuse_unused(reading, origin, "columns")
+            yield from json_batches(text)
         else:
-            yield from delimited_batches(text, block, reading, wanted)
+            yield from delimited_batches(text, reading, purpose)
 
 
 def _parquet_batches(path: str, origin: str) -> Iterator[Batch]:

@@ -1,6 +1,5 @@
 """Read a file's text in blocks of whole lines."""
 
-import codecs
 import io
 from typing import IO
 
@@ -8,11 +7,7 @@ from treegen.errors import TreegenError
 from treegen.limits import MAX_LINE_CHARACTERS
 
 BLOCK_CHARACTERS = 1 << 23
-
-# Bytes that do not decode become a mark that no valid text holds. Unlike an exception
-# from deep in a buffer, the mark shows which line they are on.
-_INVALID = "\udcff"
-codecs.register_error("treegen-mark", lambda error: (_INVALID, error.end))
+_PEEKED_CHARACTERS = 1 << 16
 
 
 class TextBlocks:
@@ -21,7 +16,10 @@ class TextBlocks:
         # How many lines have been handed out.
         self.lines = 0
         self._encoding = encoding
-        self._text = io.TextIOWrapper(stream, encoding, "treegen-mark", newline="")
+        # Bytes that do not decode become lone surrogates. Unlike an exception from
+        # deep in a buffer, those show which line they are on.
+        self._text = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+        self._at_start = True
 
     def block(self) -> str:
         """The next lines; empty at the end of the file."""
@@ -30,25 +28,46 @@ class TextBlocks:
     def line(self) -> str:
         return self._read(0)
 
+    def numbered_lines(self) -> list[tuple[int, str]]:
+        """The next block's lines, without their ends."""
+        first, block = self.lines + 1, self.block()
+        lines = block.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return list(enumerate(lines, first)) if block else []
+
+    def characters(self) -> str:
+        """The next block, which may end in the middle of a line."""
+        return self._read(BLOCK_CHARACTERS, whole_lines=False)
+
+    def peek(self) -> str:
+        """The start of the file, from which reading then begins."""
+        self.rewind()
+        start = self._read(_PEEKED_CHARACTERS, whole_lines=False)
+        self.rewind()
+        return start
+
     def rewind(self) -> None:
         self._text.seek(0)
-        self.lines = 0
+        self.lines, self._at_start = 0, True
 
-    def _read(self, size: int) -> str:
+    def _read(self, size: int, whole_lines: bool = True) -> str:
         try:
             text = self._text.read(size)
-            rest = self._text.readline(MAX_LINE_CHARACTERS)
+            rest = self._text.readline(MAX_LINE_CHARACTERS) if whole_lines else ""
         except UnicodeError:  # UTF-16 without its byte order mark
             raise self._undecodable(self.lines + 1) from None
         text += rest
-        if not self.lines:
-            text = text.removeprefix("\ufeff")
+        if self._at_start:
+            text, self._at_start = text.removeprefix("\ufeff"), False
             # No table starts with a NUL, but UTF-16 and binary files are full of them.
             if "\0" in text[:4]:
                 raise self._undecodable(1)
-        if (invalid := text.find(_INVALID)) >= 0:
-            raise self._undecodable(self.lines + count_lines(text[: invalid + 1]))
-        self.lines += count_lines(text)
+        try:
+            if not text.isascii():
+                text.encode()
+        except UnicodeEncodeError as error:
+            line = self.lines + count_lines(text[: error.start + 1])
+            raise self._undecodable(line) from None
+        self.lines += count_lines(text if whole_lines else text[: text.rfind("\n") + 1])
         if len(rest) == MAX_LINE_CHARACTERS:
             raise TreegenError(
                 f"{self.origin}, line {self.lines} is over the limit of"

@@ -4,8 +4,6 @@ Polars parses a block in which every row is regular. It pads short rows silently
 counts no lines, so any other block goes through the `csv` module, row by row.
 """
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,9 +13,16 @@ from itertools import chain, islice
 import polars as pl
 
 from treegen.errors import TreegenError
-from treegen.limits import MAX_CELL_BYTES, MAX_COLUMNS
+from treegen.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_LINE_CELLS
 from treegen.tables.batch import Batch
-from treegen.tables.formats.clutter import data_rows, repeats_header
+from treegen.tables.formats import splitting
+from treegen.tables.formats.clutter import (
+    EMPTY_ROW,
+    REPEATED_HEADER,
+    Purpose,
+    data_rows,
+    repeats_header,
+)
 from treegen.tables.formats.decoding import TextBlocks, count_lines
 from treegen.tables.formats.header import SAMPLE_ROWS, find_header
 from treegen.tables.names import fold
@@ -27,25 +32,28 @@ from treegen.tables.options import ReadOptions, is_separator
 _SEPARATORS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 1 << 18
+# R's write.table separates quoted names with spaces.
+_QUOTED_NAMES = re.compile(r'"[^"]*"(?: "[^"]*")+\s*')
 
-Parsed = tuple[pl.DataFrame, Sequence[int] | pl.Series]
+Parsed = tuple[pl.DataFrame, Sequence[int] | pl.Series, Counter[str]]
 
 
 def delimited_batches(
-    text: TextBlocks, block: str, reading: ReadOptions, wanted: Sequence[str]
+    text: TextBlocks, reading: ReadOptions, purpose: Purpose
 ) -> Iterator[Batch]:
-    """`block` is the first of `text`, which the caller has read already."""
-    # The module's own limit is lower, and holds for the whole process.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
-    separator = reading.separator
+    block, separator, wanted = text.block(), reading.separator, purpose.wanted
     if (hint := _EXCEL_HINT.match(block)) and is_separator(hint[1]):
         separator, block = separator or hint[1], block[hint.end() :]
     block = block.lstrip("\r\n")
     sample = _first_lines(block)
-    separator = separator or _find_separator(sample, set(map(fold, wanted)))
+    sought = set(map(fold, wanted))
+    separator = separator or _find_separator(sample, sought)
     rows, ends = _sample_rows(sample, separator)
     if not rows and block.strip():
-        raise _malformed(text.origin, 1, "field larger than the limit")
+        # Reading the first line again says what is wrong with it.
+        _parse_rows(block, text, separator, [])
+    if not reading.columns and _has_row_names(rows, sample, separator, sought):
+        rows[0].insert(0, "")
     header = find_header(rows, text.origin, wanted, reading.columns)
     block = block[sum(map(len, sample[: ends[header.start]])) :]
     names, headings = list(header.headings), list(header.headings.values())
@@ -56,18 +64,26 @@ def delimited_batches(
         )
     # With a separator at the end of each line, rows have more cells than names.
     width = max(len(names), _usual_width(rows[header.start :])[1])
-    while True:
-        frame, lines = _parse_regular(
+    is_first = True
+    while is_first or (block := text.block()):
+        block = splitting.requoted(block, separator)
+        frame, lines, skipped = _parse_regular(
             block, text.lines, separator, width, len(names)
         ) or _parse_rows(block, text, separator, headings)
         frame.columns = names
         batch = Batch(
-            frame, "written", text.origin, lines, "line", separator, header.headings
+            frame,
+            "written",
+            text.origin,
+            lines,
+            "line",
+            separator,
+            header.headings,
+            skipped,
         )
         batch.check_cell_sizes()
-        yield data_rows(batch)
-        if not (block := text.block()):
-            return
+        yield data_rows(batch, reading, purpose, is_first)
+        is_first = False
 
 
 def _first_lines(block: str) -> list[str]:
@@ -82,17 +98,25 @@ def _first_lines(block: str) -> list[str]:
 
 def _sample_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """The rows, and how many lines come before each of them and after the last."""
-    reader = csv.reader(_lines("".join(lines), separator), delimiter=separator)
+    block = splitting.unpadded("".join(lines), separator)
+    reader = splitting.reader(splitting.lines_of(block), separator)
     rows, ends = [], [0]
-    with suppress(csv.Error):  # the full read reports it, with its line
+    # The full read reports these, with their line.
+    with suppress(splitting.SplitError, splitting.TooManyCells):
         for row in reader:
-            rows.append(row)
+            rows.append(row if any(row[MAX_COLUMNS:]) else row[: MAX_COLUMNS + 1])
             ends.append(reader.line_num)
     return rows, ends
 
 
 def _find_separator(lines: list[str], sought: set[str]) -> str:
     """The one that gives the most rows one width, and then the most names sought."""
+    if (
+        lines
+        and _QUOTED_NAMES.fullmatch(lines[0])
+        and not set(lines[0]) & set(_SEPARATORS)
+    ):
+        return " "
     fits = {}
     for separator in _SEPARATORS:
         rows = [row for row in _sample_rows(lines, separator)[0] if row]
@@ -102,6 +126,28 @@ def _find_separator(lines: list[str], sought: set[str]) -> str:
             names = next(row for row in rows if len(row) == width)[:MAX_COLUMNS]
             fits[separator] = count, len(sought.intersection(map(fold, names)))
     return max(fits, key=fits.__getitem__, default=",")
+
+
+def _has_row_names(
+    rows: list[list[str]], lines: list[str], separator: str, sought: set[str]
+) -> bool:
+    """Whether each row starts with a name that the header has no cell for, as in R."""
+    # The sample may end in the middle of its last row.
+    body = [row for row in rows[1 : SAMPLE_ROWS - 1] if row]
+    if not body or any(len(row) != len(rows[0]) + 1 for row in body):
+        return False
+    names = [row[0] for row in body]
+    if len(set(names)) < len(names) or not any(row[-1].strip() for row in body):
+        return False
+    # Otherwise the first line is a title.
+    if not sought.isdisjoint(map(fold, body[0])):
+        return False
+    if len(rows[0]) == 1 and fold(rows[0][0]) not in sought:
+        return False
+    # A stray comma in each row looks the same, so there must be another sign.
+    quoted = all(line.startswith('"') for line in lines[:2])
+    numbered = len(names) > 2 and names == [str(n + 1) for n in range(len(names))]
+    return quoted or numbered or separator == "\t"
 
 
 def _runs_together(name: str, wanted: Sequence[str]) -> bool:
@@ -117,15 +163,6 @@ def _usual_width(rows: Iterable[list[str]]) -> tuple[int, int]:
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
-def _lines(block: str, separator: str) -> Iterable[str]:
-    """The block's lines, without the spaces that would hide a cell's quotes."""
-    if separator != " " and (' "' in block or '" ' in block):
-        edge = rf"[^{re.escape(separator)}\r\n]"
-        quoted = rf'(?<!{edge}) *+("(?:[^"]++|"")*+") *+(?!{edge})'
-        block = re.sub(quoted, r"\1", block)
-    return io.StringIO(block, newline="")
-
-
 def _parse_regular(
     block: str, last_line: int, separator: str, width: int, named: int
 ) -> Parsed | None:
@@ -134,6 +171,10 @@ def _parse_regular(
     cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)'
     if not block.endswith("\n"):
         block += "\n"
+    lines = block.count("\n")
+    # Polars makes room for every cell, even those that short rows do not have.
+    if width > MAX_COLUMNS or lines * width > 2 * len(block):
+        return None
     if '"' in block or "\r" in block:
         shape = rf"\A(?:{cell}(?:{mark}|\r?\n))*\z"
         if not pl.Series([block]).str.contains(shape).item():
@@ -145,7 +186,6 @@ def _parse_regular(
             f"{names}\n{block}".encode(),
             separator=separator,
             infer_schema=False,
-            null_values="",
         )
     except pl.exceptions.PolarsError:
         return None
@@ -161,12 +201,11 @@ def _parse_regular(
             return None
     if any(extra.str.strip_chars().ne("").any() for extra in frame[:, named:]):
         return None
-    lines = block.count("\n")
     starts = pl.int_range(last_line - lines + 1, last_line + 1, eager=True)
     if lines != frame.height:
         spans = inside_cells("\n") + 1
         starts = starts.gather(spans.cum_sum() - spans)
-    return frame[:, :named], starts
+    return frame[:, :named], starts, Counter()
 
 
 def _parse_rows(
@@ -175,8 +214,9 @@ def _parse_rows(
     """Read on past the block's end, if a quoted cell or a title needs it."""
     width, length = len(headings), count_lines(block)
     before = text.lines - length
-    source = chain(_lines(block, separator), iter(text.line, ""))
-    reader = csv.reader(source, delimiter=separator, strict=True)
+    source = chain(splitting.lines_of(block), iter(text.line, ""))
+    reader = splitting.reader(source, separator, strict=True)
+    skipped: Counter[str] = Counter()
     rows: list[list[str | None]] = []
     starts: list[int] = []
     # A lone cell is a title if the header follows it, and a ragged row if not.
@@ -185,14 +225,19 @@ def _parse_rows(
         start = before + reader.line_num + 1
         try:
             row = next(reader, None)
-        except csv.Error as error:
+        except splitting.TooManyCells:
+            raise lone or _too_many_cells(text.origin, start) from None
+        except splitting.SplitError as error:
             raise lone or _malformed(text.origin, start, str(error)) from None
         if row is None:
             break
         if not any(map(str.strip, row)):
+            skipped[EMPTY_ROW] += 1
             continue
         if lone and not repeats_header(row, headings):
             break
+        if lone:
+            skipped[REPEATED_HEADER] += 1
         lone = None
         if len(row) < width or any(map(str.strip, row[width:])):
             lone = _ragged(text.origin, start, row, separator, width)
@@ -204,13 +249,13 @@ def _parse_rows(
     if lone:
         raise lone
     schema = {f"c{i}": pl.String for i in range(width)}
-    return pl.DataFrame(rows, schema, orient="row"), starts
+    return pl.DataFrame(rows, schema, orient="row"), starts, skipped
 
 
 def _ragged(
     origin: str, line: int, row: list[str], separator: str, width: int
 ) -> TreegenError:
-    mend = (
+    fix = (
         f"put quotes around a cell that holds {separator!r}, or check --separator"
         if len(row) > width
         else "complete the row or remove it"
@@ -218,7 +263,14 @@ def _ragged(
     return TreegenError(
         f"{origin}, line {line} has {len(row)} cell{'s' * (len(row) > 1)}, but the"
         f" table has {width} column{'s' * (width > 1)}:"
-        f" {separator.join(row)!r:.60}; {mend}"
+        f" {separator.join(row)!r:.60}; {fix}"
+    )
+
+
+def _too_many_cells(origin: str, line: int) -> TreegenError:
+    return TreegenError(
+        f"{origin}, line {line} has over {MAX_LINE_CELLS:,} cells;"
+        " remove it, or check that the file is a table"
     )
 
 

@@ -12,7 +12,7 @@ from treegen.tables.names import SPACES, check_names, check_width, fold
 # The rows that are looked at to find the header.
 SAMPLE_ROWS = 200
 
-_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?")
+NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*(e[+-]?\d+)?")
 
 Rows = Sequence[Sequence[str]]
 
@@ -56,6 +56,14 @@ def find_header(
     return Header(position + 1, _name_columns(rows[position][:width], origin))
 
 
+def header_names(rows: Rows, wanted: Sequence[str]) -> set[str]:
+    """The folded cells of the row that would be taken for the header."""
+    folded = [[fold(cell) for cell in row] for row in rows]
+    if not any(map(any, folded)):
+        return set()
+    return set(folded[_header_position(folded, set(map(fold, wanted)))])
+
+
 def _extent(row: Sequence[str]) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1]), 0)
 
@@ -86,8 +94,8 @@ def _is_data(names: Sequence[str], body: Rows, sought: set[str]) -> bool:
     alike = set()
     for i, name in enumerate(names):
         below = [row[i] for row in body if i < len(row) and row[i] and row != names]
-        numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in below)
-        if name in below or (numbers and _NUMBER.fullmatch(name)):
+        numbers = sum(bool(NUMBER.fullmatch(cell)) for cell in below)
+        if name in below or (numbers and NUMBER.fullmatch(name)):
             alike.add(i)
         elif name in sought or (
             name not in MISSING_MARKERS and numbers * 2 > len(below)

@@ -8,20 +8,20 @@ import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.tables.batch import Batch
-from treegen.tables.formats.clutter import data_rows
-from treegen.tables.formats.header import SAMPLE_ROWS, find_header
+from treegen.tables.formats.clutter import Purpose, data_rows
+from treegen.tables.formats.header import SAMPLE_ROWS, find_header, header_names
 from treegen.tables.formats.sheet_size import check_sheet_sizes
 from treegen.tables.names import fold
 from treegen.tables.options import ReadOptions
 
 
 def workbook_batch(
-    content: bytes, origin: str, reading: ReadOptions, wanted: Sequence[str]
+    content: bytes, origin: str, reading: ReadOptions, purpose: Purpose
 ) -> Batch:
     try:
         check_sheet_sizes(content, origin)
         book = fastexcel.read_excel(content)
-        sheet = _choose_sheet(book, origin, reading, wanted)
+        sheet = _choose_sheet(book, origin, reading, purpose.wanted)
         frame = _cells(book, sheet)
     except (fastexcel.FastExcelError, BadZipFile, RuntimeError) as error:
         raise TreegenError(
@@ -30,11 +30,12 @@ def workbook_batch(
         ) from error
     origin = f"{origin}, sheet {sheet!r}"
     sample = frame.head(SAMPLE_ROWS).fill_null("").rows()
-    header = find_header(sample, origin, wanted, reading.columns)
+    header = find_header(sample, origin, purpose.wanted, reading.columns)
     rows = range(header.start + 1, frame.height + 1)
     frame = frame[header.start :, : len(header.headings)]
     frame.columns = list(header.headings)
-    return data_rows(Batch(frame, "written", origin, rows, headings=header.headings))
+    batch = Batch(frame, "written", origin, rows, headings=header.headings)
+    return data_rows(batch, reading, purpose, is_first=True)
 
 
 def _choose_sheet(
@@ -43,7 +44,7 @@ def _choose_sheet(
     reading: ReadOptions,
     wanted: Sequence[str],
 ) -> str:
-    """The sheet asked for, or else the only one that has the wanted columns."""
+    """The sheet asked for, or else the only one whose header has the wanted columns."""
     names = book.sheet_names
     if reading.sheet is not None:
         choices = {str(number): name for number, name in enumerate(names, 1)}
@@ -55,9 +56,11 @@ def _choose_sheet(
         return names[0]
     else:
         sought = set() if reading.columns else set(map(fold, wanted))
-        tops = {name: _top_cells(book, name) for name in names}
-        filled = [name for name in names if tops[name]] or names
-        names = [name for name in filled if sought <= tops[name]] or filled[:1]
+        headers = {name: _header_of(book, name, wanted) for name in names}
+        filled = [name for name in names if headers[name]] or names
+        # If none has them all, the nearest one shows which is missing.
+        nearest = max(filled, key=lambda name: len(sought & headers[name]))
+        names = [name for name in filled if sought <= headers[name]] or [nearest]
         if len(names) == 1:
             return names[0]
         problem = "has several sheets that could be the table"
@@ -66,11 +69,13 @@ def _choose_sheet(
     )
 
 
-def _top_cells(book: fastexcel.ExcelReader, name: str) -> set[str]:
+def _header_of(
+    book: fastexcel.ExcelReader, name: str, wanted: Sequence[str]
+) -> set[str]:
     sheet = book.load_sheet(name, header_row=None, n_rows=SAMPLE_ROWS, dtypes="string")
     if sheet.visible != "visible":
         return set()
-    return {fold(cell) for row in sheet.to_polars().rows() for cell in row if cell}
+    return header_names(sheet.to_polars().fill_null("").rows(), wanted)
 
 
 def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
