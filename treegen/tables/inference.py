@@ -72,12 +72,13 @@ def type_columns(
     target, roles = choices.roles(first)
     survey, kept = Survey(reading), [first]
     survey.add(first, list(roles))
-    rows, size = first.frame.height, 0.0
+    rows, size, notes = first.frame.height, 0.0, list(first.notes)
     for batch in batches:
         if batch.cells != first.cells:
             raise _mixed_formats(batch)
         survey.add(batch, list(roles))
         rows += batch.frame.height
+        notes += batch.notes
         size += batch.frame.estimated_size() + 16 * batch.frame.height * len(roles)
         kept = [*kept, batch] if size < kept_bytes else []
     if not rows:
@@ -95,7 +96,7 @@ def type_columns(
             typed.set_aside[name] = DATES
         else:
             plans[name] = plan
-    typed.notes = [plan.note for plan in plans.values() if plan.note]
+    typed.notes = notes + [plan.note for plan in plans.values() if plan.note]
     typed.frames = _converted(source, plans, survey)
     return typed
 

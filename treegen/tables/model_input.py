@@ -24,6 +24,7 @@ from treegen.tables.parsing import (
     without_markers,
 )
 from treegen.tables.records import series_of
+from treegen.tables.skipped import announced
 from treegen.tables.sources import open_source
 from treegen.tables.survey import Survey
 from treegen.tables.typed import unmarked_objects
@@ -46,8 +47,12 @@ def model_batches(
     trained = ReadOptions(missing=tree.training.options.get("missing", ())).missing
     reading = replace(reading, missing=(*trained, *reading.missing))
     reader = _Reader(list(columns.values()), reading)
-    with open_source(data, reading, list(columns), only_wanted=True) as source:
-        yield ((batch, reader.read(batch)) for batch in source.batches())
+    # A tree of one leaf needs no column, but a workbook's sheet must still be found.
+    wanted = list(columns) or [column.name for column in tree.columns]
+    with open_source(
+        data, reading, wanted, only_wanted=True, scoring=not with_target
+    ) as source:
+        yield ((batch, reader.read(batch)) for batch in announced(source.batches()))
 
 
 class _Reader:
