@@ -17,12 +17,14 @@ import click
 
 import treegen
 from benchmarks.harness import print_table
-from tests.support.trees import random_rows, random_tree
+from tests.support.trees import random_rows, random_tree, with_readings
 from treegen.database.connection import dialect_of
 from treegen.emit.options import STYLES, ExportOptions
 from treegen.model.tree import Tree
+from treegen.tables.options import ReadOptions
 from treegen.verification.artifacts import Artifact, identify
 from treegen.verification.comparison import compare
+from treegen.verification.data_rows import DataRows
 from treegen.verification.engines.runners import missing_engine
 
 _FILES = {"python": "rules.py", "json": "rules.json", "jsonlogic": "logic.json"}
@@ -66,6 +68,7 @@ def run(
     for seed in range(first_seed, first_seed + trees):
         rng = random.Random(seed)
         tree = random_tree(seed, splits=rng.choice((None, None, None, 40)))
+        tree = with_readings(tree, seed) if seed % 4 == 0 else tree
         rows = random_rows(tree, _RANDOM_ROWS, seed)
         for engine in engines[seed % 3 :: 3]:
             if engine == "spark" and seed // 3 % _SPARK_TURNS:
@@ -77,7 +80,12 @@ def run(
                 yield Outcome(seed, engine)
                 continue
             try:
-                [record] = compare(tree, [artifact], rows, server_for(engine, servers))
+                [record] = compare(
+                    tree,
+                    [artifact],
+                    DataRows(tree, rows, ReadOptions()),
+                    server_for(engine, servers),
+                )
             except treegen.MismatchError as error:
                 yield Outcome(seed, engine, len(rows), f"{style}, {returns}: {error}")
                 continue

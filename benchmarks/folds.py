@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from treegen.tables.choices import Choices
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_training_table
+from treegen.tables.sources import open_source
 
 FOLDS = 5
 
@@ -36,7 +38,8 @@ def read_table(folder: Path, name: str) -> tuple[pl.DataFrame, str]:
     path = folder / "tables" / f"{name}.csv"
     with open(path, newline="") as file:
         target = next(csv.reader(file))[-1]
-    return read_training_table(path, target, ReadOptions()).frame, target
+    with open_source(path, ReadOptions(), [target]) as source:
+        return read_training_table(source, Choices(target), ReadOptions()).frame, target
 
 
 def folds(frame: pl.DataFrame) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:

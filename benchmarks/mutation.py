@@ -6,6 +6,7 @@ Whether a mutant changes behaviour is decided without the witness rows: it is ru
 grid that holds every combination of the values that could matter to a small tree.
 """
 
+import difflib
 import math
 import random
 import sys
@@ -40,7 +41,8 @@ class Outcome(NamedTuple):
     # "same" on the whole grid, "differs" on some row, or "broken" so that it cannot run.
     behaviour: str
     caught: bool
-    text: str
+    # The changed line, before and after.
+    edit: str
 
 
 class Grid:
@@ -59,9 +61,14 @@ class Grid:
                     self._add(tree, context, name, raw, domains[name])
 
     def behaviour(self, tree: Tree, artifact: Artifact, db: str | None) -> str:
+        rename = artifact.options.rename
         for run in runners_for(tree, artifact, db).values():
             try:
-                answers = run(self.rows)
+                answers = run(
+                    [{rename.get(k, k): v for k, v in r.items()} for r in self.rows]
+                    if rename
+                    else self.rows
+                )
             except treegen.MismatchError:
                 return "broken"
             if not all(map(self._is_right, count(), answers)):
@@ -72,10 +79,8 @@ class Grid:
         row = {**context, name: raw}
         if raw not in ("junk", 7):
             allowed = {treegen.classify(tree, row)}
-        elif self._engine != "python":
-            allowed = {treegen.classify(tree, context)}
         else:
-            # Python must raise, unless the column makes no difference to this row.
+            # It must refuse, unless the column makes no difference to this row.
             self._junk.add(len(self.rows))
             allowed = {treegen.classify(tree, {**row, name: v}) for v in domain}
         self.rows.append(row)
@@ -83,7 +88,13 @@ class Grid:
 
     def _is_right(self, position: int, answer: Any) -> bool:
         if isinstance(answer, NoAnswer):
-            return position in self._junk and answer.text.startswith("ValueError")
+            return position in self._junk and answer.raised
+        if (
+            answer is None
+            and position in self._junk
+            and self._engine not in ("python", "json")
+        ):
+            return True
         return self._allowed[position] == {answer}
 
 
@@ -121,7 +132,20 @@ def run(
                 path.write_bytes(text.encode())
                 behaviour = grid.behaviour(tree, artifact._replace(text=text), db)
                 caught = _is_caught(tree, path, options.rename, db)
-                yield Outcome(seed, engine, style, kind, behaviour, caught, text)
+                yield Outcome(
+                    seed,
+                    engine,
+                    style,
+                    kind,
+                    behaviour,
+                    caught,
+                    _edit(artifact.text, text),
+                )
+
+
+def _edit(before: str, after: str) -> str:
+    lines = difflib.unified_diff(before.splitlines(), after.splitlines(), n=0)
+    return " ".join(" ".join(islice(lines, 3, 7)).split())
 
 
 def _learnt(seed: int) -> Tree:
@@ -163,12 +187,10 @@ def _domain(tree: Tree, column: Column) -> list[Any]:
 
 def _spellings(column: Column, engine: str) -> list[Any]:
     if column.kind == "text":
-        return ["", *([math.nan, 7] if engine == "python" else [])]
+        return ["", *([math.nan, 7] if engine in ("python", "json") else [])]
     if engine not in ("python", "sqlite", "jsonlogic", "json"):
-        return [math.nan]
+        return [math.nan] * (column.kind == "number")
     raws = [None, "", "junk", math.nan]
-    if engine == "json":
-        return raws
     if column.kind == "boolean":
         return [*raws, "?", "True", "false", "1", "0.0", 1, 0]
     return [*raws, "?", "NA", "-3", "0", "1", "2", "10", "40"]
@@ -214,7 +236,7 @@ def main(trees: int, first_seed: int, engines: list[str], db: tuple[str, ...]) -
         print_table([field, *heads], ([n, *_counts(own)] for n, own in groups.items()))
     missed = [o for o in outcomes if o.behaviour != "same" and not o.caught]
     for outcome in missed:
-        print("Missed:", *outcome[:4], file=sys.stderr)
+        print("Missed:", *outcome[:4], outcome.edit, file=sys.stderr)
     sys.exit(bool(missed))
 
 

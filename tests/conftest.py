@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -9,3 +10,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def db(dialect, tmp_path):
+    """An empty database on the engine that the test's `dialect` parameter names."""
+    from tests.sql.support import scratch
+
+    with scratch(dialect, tmp_path) as own:
+        yield own

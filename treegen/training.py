@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,9 +14,10 @@ from treegen.learn.grow import Progress
 from treegen.learn.options import Request, TrainOptions
 from treegen.learn.origin import Origin, from_table
 from treegen.learn.textbook import is_textbook_form, textbook_frame
+from treegen.model.reading import PLAIN
 from treegen.model.tree import Tree, Value
 from treegen.tables.options import ReadOptions
-from treegen.tables.sources import table_paths
+from treegen.tables.sources import Source, table_paths
 
 # Files with more cells than this are counted by DuckDB, and not read into memory.
 MOST_CELLS_IN_MEMORY = 100_000_000
@@ -26,8 +27,8 @@ _GZIP_RATIO = 4
 
 class Trained(NamedTuple):
     tree: Tree
-    # The table's rows, if they were in memory.
-    frame: pl.DataFrame | None
+    # The rows as they were stored; None if they were only counted.
+    cells: Source | None
 
 
 def train(
@@ -43,6 +44,8 @@ def train(
     ignore: Iterable[str] = (),
     categorical: Iterable[str] = (),
     numeric: Iterable[str] = (),
+    keep_spellings: Iterable[str] = (),
+    merge_spellings: Iterable[str] = (),
     held_out: bool = False,
     db: Any = None,
     table: str | None = None,
@@ -54,24 +57,36 @@ def train(
     `held_out` also measures accuracy on rows kept out of a second training, as the
     command line does. Other keywords say how to read a file: see `ReadOptions`.
     """
-    names = [
-        (n,) if isinstance(n, str) else tuple(n) for n in (ignore, categorical, numeric)
-    ]
+    lists = ignore, categorical, numeric, keep_spellings, merge_spellings
+    names = [(n,) if isinstance(n, str) else tuple(n) for n in lists]
     options = TrainOptions(
         algorithm, max_depth, min_leaf, max_rules, class_weight, weight, *names
     )
     request = Request(
         data, target, options, ReadOptions(**reading), held_out, db, table, query
     )
-    return run(request).tree
+    with run(request) as trained:
+        return trained.tree
 
 
-def run(request: Request, progress: Progress = lambda message: None) -> Trained:
+@contextmanager
+def run(
+    request: Request, progress: Progress = lambda message: None
+) -> Iterator[Trained]:
+    """The cells can be read until the block ends."""
     progress("Reading")
-    with _open(request) as origin:
-        tree = fit(
-            origin.source, origin.target, origin.options, request.held_out, progress
-        )
+    with ExitStack() as stack:
+        origin = stack.enter_context(_open(request))
+        target = origin.found.roles.target
+        tree = fit(origin.source, target, origin.options, request.held_out, progress)
+        trained = Trained(_with_findings(tree, origin, request), origin.cells)
+        if trained.cells is None:
+            stack.close()
+        yield trained
+
+
+def _with_findings(tree: Tree, origin: Origin, request: Request) -> Tree:
+    found, target = origin.found, tree.target
     missing = request.reading.missing
     training = replace(
         tree.training,
@@ -80,10 +95,23 @@ def run(request: Request, progress: Progress = lambda message: None) -> Trained:
             **({"missing": sorted(missing)} if missing else {}),
         },
         data_name=origin.name,
-        set_aside={**origin.set_aside, **tree.training.set_aside},
-        notes=tuple(origin.notes),
+        set_aside={**found.set_aside, **tree.training.set_aside},
+        notes=tuple(found.notes),
+        target_reading=found.readings.get(target, PLAIN),
+        merges_case=True,
     )
-    return Trained(replace(tree, training=training), origin.frame)
+    # The learner saw clean values. The model also says how to get them.
+    used = set(tree.used_columns)
+    for column in used:
+        if column.name in origin.narrow_floats and column.values:
+            from treegen.database.readings import narrow_float_reading
+
+            found.readings[column.name] = narrow_float_reading(column)
+    columns = tuple(
+        c._replace(reading=found.readings.get(c.name, PLAIN)) if c in used else c
+        for c in tree.columns
+    )
+    return replace(tree, columns=columns, training=training)
 
 
 def _open(request: Request) -> AbstractContextManager[Origin]:
@@ -107,7 +135,7 @@ def _open(request: Request) -> AbstractContextManager[Origin]:
         (0, False) if is_spark or data is None else _size_of(table_paths(data))
     )
     if data is not None and not is_spark and cells <= MOST_CELLS_IN_MEMORY:
-        return nullcontext(from_table(data, target, options, reading))
+        return from_table(data, target, options, reading)
 
     from treegen.database import origins
 

@@ -68,7 +68,9 @@ def test_every_artifact_of_the_old_model_is_regenerated():
 def test_regenerated_code_that_differs_changes_nothing(monkeypatch):
     export("renamed.py", "--to python --rename light=LAMP")
     before = contents()
-    monkeypatch.setattr(spelling, "quoted", lambda text: repr(text.lower()))
+    monkeypatch.setattr(
+        spelling, "quoted", lambda text: repr(text.replace("LAMP", "bulb"))
+    )
     assert "renamed.py" in build(NEW, status=1)
     assert contents() == before
 

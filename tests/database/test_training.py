@@ -153,10 +153,10 @@ def test_large_files_go_through_duckdb(form, tmp_path, monkeypatch):
         getattr(part, f"write_{form}")(tmp_path / f"part[{number}].{form}")
     pattern, options = tmp_path / f"*.{form}", TrainOptions(ignore=("noise",))
     request = Request(pattern, "grade", options, ReadOptions(), False)
-    in_memory = training.run(request)
-    monkeypatch.setattr(training, "MOST_CELLS_IN_MEMORY", 100)
-    counted = training.run(request)
-    assert in_memory.frame is not None and counted.frame is None
+    with training.run(request) as in_memory:
+        monkeypatch.setattr(training, "MOST_CELLS_IN_MEMORY", 100)
+    with training.run(request) as counted:
+        assert in_memory.cells is not None and counted.cells is None
     assert counted.tree == in_memory.tree
     assert counted.tree.training.options == in_memory.tree.training.options
 
@@ -187,7 +187,8 @@ def train_while(url, sql):
                 cursor.execute(sql)
 
     request = Request(None, "grade", TrainOptions(), ReadOptions(), False, url, "loans")
-    return training.run(request, progress).tree
+    with training.run(request, progress) as trained:
+        return trained.tree
 
 
 def test_every_level_sees_one_snapshot(tmp_path):

@@ -70,7 +70,7 @@ def test_the_context_follows_the_options(render):
     assert json.loads(render(source, returns="rule", rename={"age": "years"})) == [
         "approved",
         [False, True],
-        {"name": "years", "kind": "number"},
+        {"name": "years", "kind": "number", "reading": {}},
         {
             "id": 1,
             "conditions": [

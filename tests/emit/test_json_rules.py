@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treegen
-from tests.support.trees import random_rows, random_tree, trees
+from tests.support.trees import random_rows, random_tree, trees, with_readings
 from treegen.model.answers import leaf_answers
 from treegen.model.walk import find_leaf
+from treegen.verification.engines import json_evaluator
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGE = (DOCS / "json-rules.md").read_text(encoding="utf-8")
@@ -34,6 +35,15 @@ def test_the_documented_evaluator_gives_the_models_answers(tree, what):
     exec(block("python"), namespace)
     for row in random_rows(tree, 60):
         assert namespace["evaluate"](document, row) == answers[find_leaf(tree, row)]
+
+
+def test_verification_runs_the_very_evaluator_that_is_documented():
+    assert block("python") == Path(json_evaluator.__file__).read_text(encoding="utf-8")
+
+
+@given(trees, st.integers(0, 99))
+def test_readings_fit_the_schema(tree, seed):
+    SCHEMA.validate(json.loads(treegen.export(with_readings(tree, seed), "json")))
 
 
 def test_the_documented_example_fits_the_schema():

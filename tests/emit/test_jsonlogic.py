@@ -40,21 +40,20 @@ def test_a_tree_with_one_answer_is_that_answer(engine, style):
 
 
 @pytest.mark.parametrize("style", STYLES)
-def test_junk_counts_as_missing_and_numbers_as_text_do_not(engine, style):
-    junk = [None, "", " ", "?", "old", "40 years", True, [], {}]
-    rows = [{"age": age, "owner": True} for age in (*junk, 37.5, "37", 38, "38", "4e1")]
-    assert engine(logic(LOANS, style=style), rows) == [False] * 11 + [True] * 3
+def test_junk_gets_no_answer_and_numbers_as_text_do(engine, style):
+    def ask(*ages):
+        rows = [{"age": age, "owner": True} for age in ages]
+        return engine(logic(LOANS, style=style), rows)
 
-
-def test_junk_that_ends_in_a_digit_is_missing_or_an_error(engine):
-    [answer] = engine(logic(LOANS), [{"age": "A1", "job": "nurse"}])
-    assert answer is True or answer.raised
+    assert ask(None, "", "?", 37.5, "37", 38, "38", "4e1") == [False] * 5 + [True] * 3
+    for answer in ask("old", "40 years", "A1", "0x40", [], {}):
+        assert answer is None or answer.raised
 
 
 def test_categories_keep_their_types(engine):
     tree = treegen.from_tuples(("x", {"7": "text", "true": "word", None: "other"}))
     rows = [{"x": x} for x in ("7", 7, "true", True, "tru")]
-    assert engine(logic(tree), rows) == ["text", "other", "word", "other", "other"]
+    assert engine(logic(tree), rows) == ["text", None, "word", None, "other"]
 
 
 @pytest.mark.parametrize("name", ["petal.width", "", "constructor", "__proto__"])

@@ -9,7 +9,13 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.support.tables import loans
-from tests.support.trees import chain_tree, random_rows, random_tree, trees
+from tests.support.trees import (
+    chain_tree,
+    random_rows,
+    random_tree,
+    trees,
+    with_readings,
+)
 from treegen import TreegenError
 from treegen.model.storage import dumps, loads
 
@@ -27,11 +33,28 @@ def test_the_record_of_training_survives():
     assert loads(TEXT).training.options["weight"] == "weight"
 
 
-def test_a_file_of_each_released_version_opens_whole():
+def test_a_version_1_file_opens_whole_with_its_hash():
     path = Path(__file__).parent / "released" / "version-1.json"
     tree = treegen.load(path)
-    assert dumps(tree) == path.read_text(encoding="utf-8")
+    text = path.read_text(encoding="utf-8")
+    assert dumps(tree) == text.replace('"version": 1', '"version": 2')
     assert tree.fingerprint == "e5da62f0553af4e6"
+    assert not any(column.reading.steps for column in tree.columns)
+
+
+def test_a_version_2_file_opens_whole():
+    path = Path(__file__).parent / "released" / "version-2.json"
+    tree = treegen.load(path)
+    assert dumps(tree) == path.read_text(encoding="utf-8")
+    row = {"region": " NORTH", "amount": "$5,405 ", "member": True}
+    assert treegen.classify(tree, row) == "late"
+
+
+@given(trees, st.integers(0, 100))
+def test_a_reading_survives_its_file_and_changes_the_hash(plain, seed):
+    tree = with_readings(plain, seed)
+    assert loads(dumps(tree)) == tree
+    assert (tree.fingerprint == plain.fingerprint) == (tree == plain)
 
 
 def test_a_tree_1000_levels_deep(tmp_path):
@@ -53,7 +76,15 @@ def edited(*path, to):
         (TEXT[:-40], "damaged"),
         ("[" * 100_000, "damaged"),
         ('{"rules": []}', "not a treegen model"),
-        (edited("version", to=2), "version 2.*upgrade treegen"),
+        (edited("version", to=3), "version 3.*upgrade treegen"),
+        (edited("combine", to="mean"), "field 'combine'.*upgrade treegen"),
+        (edited("nodes", 1, "value", to=1.5), "field 'value'.*upgrade treegen"),
+        (edited("columns", 0, "reading", to={"scale": 2}), "field 'scale'"),
+        (edited("columns", 0, "reading", to={"decimal": ";"}), "reading that does not"),
+        (
+            edited("columns", 0, "reading", to={"missing": "NA"}),
+            "reading that does not",
+        ),
         (edited("nodes", 0, "children", to=[0, 1]), "node 0"),
         (edited("nodes", 0, "column", to="other"), "column is unknown"),
         (edited("nodes", 1, "label", to="other"), "label is unknown"),
@@ -71,7 +102,9 @@ def test_a_damaged_file_gets_a_clear_error(text, cause):
 
 @given(st.integers(0, 10**6))
 def test_any_damage_is_refused_or_leaves_a_tree_that_works(seed):
-    rng, original = random.Random(seed), random_tree(seed, splits=4)
+    rng, original = random.Random(seed), with_readings(
+        random_tree(seed, splits=4), seed
+    )
     for _ in range(10):
         document = place = json.loads(dumps(original))
         while True:

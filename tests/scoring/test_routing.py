@@ -159,10 +159,13 @@ def test_the_decimal_mark_of_a_scored_file(tmp_path, monkeypatch):
         path.write_text(text)
         return read_for_model(SMALL, path, ReadOptions())["x"].to_list()
 
-    assert numbers("x;unused\n1.234;0,5\n") == [1234]
     assert numbers("x;unused\n1.234;0.5\n") == [1.234]
-    with pytest.raises(treegen.TreegenError, match="line 2.*--decimal"):
-        numbers("x;unused\n1.234;a\n")
+    assert numbers("x;unused\n1.234;a\n2,5;a\n3,5;a\n") == [1234, 2.5, 3.5]
+    for other in ("a", "0,5"):
+        with pytest.raises(treegen.TreegenError, match="line 2.*--decimal"):
+            numbers("x;unused\n" + f"1.234;{other}\n" * 9)
+    with pytest.raises(treegen.TreegenError, match="line 4.*'3,5'.*--decimal"):
+        numbers('x\n1.250\n2.500\n"3,5"\n')
     monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", 30)
     with pytest.raises(treegen.TreegenError, match="later rows.*--decimal"):
-        numbers("x\tunused\n" + "1.234\ta\n" * 20 + "2,5\ta\n")
+        numbers("x\tunused\n" + "1.234\ta\n" * 20 + "1.234,5\ta\n")

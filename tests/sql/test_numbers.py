@@ -125,14 +125,14 @@ def test_sqlite_reads_even_the_literals_that_its_parser_rounds_twice():
 
 @pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "mysql", "spark"])
 @every_style
-def test_text_in_a_number_column_is_a_number_or_else_missing(db, style):
-    db.table("VARCHAR(9)", "'10'", "'0'", "' 1.0 '", "''", "'?'", "'junk'", "'NaN'")
+def test_text_in_a_number_column_is_a_number_or_missing_or_gets_no_answer(db, style):
+    db.table("VARCHAR(9)", "'10'", "'0'", "' 1.0 '", "''", "'?'", "'NaN'", "'12abc'")
     for missing, gone in enumerate(["low", "high", "missing"]):
         answers = db.score(threshold_tree(5.5, missing), style=style)
-        assert answers == ["high", "low", "low", *[gone] * 4]
-    assert db.score(category_tree(0, 1), style=style) == [0, 1, 2, 0, 0, 0, 0]
+        assert answers == ["high", "low", "low", *[gone] * 3, None]
+    assert db.score(category_tree(0, 1), style=style) == [0, 1, 2, 0, 0, 0, None]
     listed = category_tree(0, 1, labels=[1, 1, 0])
-    assert db.score(listed, style=style) == [0, 1, 1, 0, 0, 0, 0]
+    assert db.score(listed, style=style) == [0, 1, 1, 0, 0, 0, None]
 
 
 @pytest.mark.parametrize("dialect", ["postgresql", "clickhouse"])

@@ -72,7 +72,7 @@ def test_a_table_that_agrees_has_its_unseen_share(db, options):
     db.table("VARCHAR(9)", "'a'", "'A'", "''", "NULL")
     tree = category_tree("a", name="colour")
     report = check(db, tree, rename={"colour": "c"}, **options)
-    assert (report.rows, report.differences, report.misfits) == (4, 0, [])
+    assert (report.rows, report.differences, report.unreadable) == (4, 0, {})
     assert report.unseen_shares == {"c": 0.25}
 
 
@@ -88,14 +88,11 @@ def test_a_difference_in_a_table_is_shown(db):
 def test_a_column_type_that_does_not_fit(db):
     db.table("INTEGER", 7)
     report = check(db, category_tree("007"))
-    assert [(misfit.column, misfit.wanted) for misfit in report.misfits] == [
-        ("c", "text")
-    ]
-    assert report.unreadable == {"c": 1}
+    assert (report.unreadable, report.examples) == ({"c": 1}, {"c": 7})
 
 
-@pytest.mark.parametrize("dialect", ["sqlite", "mysql"])
-def test_junk_is_counted_and_must_go_the_way_of_missing(db):
+@pytest.mark.parametrize("dialect", [*EMBEDDED, *SERVERS])
+def test_junk_is_counted(db):
     db.table("VARCHAR(9)", "'junk'", "'?'", "'7'")
     report = check(db, threshold_tree(2.5))
     assert (report.differences, report.unreadable) == (0, {"c": 1})
@@ -113,13 +110,13 @@ def test_junk_is_counted_and_must_go_the_way_of_missing(db):
 def test_a_drivers_rounding_or_padding_is_no_difference(db, column_type, value, tree):
     db.table(column_type, value)
     report = check(db, tree)
-    assert (report.differences, report.misfits, report.unreadable) == (0, [], {})
+    assert (report.differences, report.unreadable) == (0, {})
 
 
 @pytest.mark.parametrize("dialect", ["postgresql"])
-def test_a_rejection_names_the_misfit(db):
-    db.table("text", "'junk'")
-    with pytest.raises(treegen.MismatchError, match="'c' is text, but the model"):
+def test_a_rejection_names_the_columns_types(db):
+    db.table("text", "'NA'")
+    with pytest.raises(treegen.MismatchError, match="\"NA\".*'c' is text"):
         check(db, threshold_tree(2.5))
 
 

@@ -108,7 +108,7 @@ def test_depth_300(dialect):
 
 def test_a_deep_tree_still_makes_each_test_once():
     text = treegen.export(chain_tree(300), "sql", returns="rule")
-    assert text.count("WHEN") == 300
+    assert text.count("WHEN") == 300 + 1  # and one for junk
     assert text.count(" AND ") <= 300
 
 

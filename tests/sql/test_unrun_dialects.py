@@ -5,6 +5,7 @@ its syntax and its logic, but not how the real engine behaves.
 """
 
 import random
+import re
 
 import pytest
 import sqlglot
@@ -29,6 +30,13 @@ unrun = pytest.mark.parametrize("dialect", READERS)
 
 
 def to_duckdb(node):
+    if isinstance(node, exp.EQ | exp.Like) and re.match(
+        r"TYPEOF|CAST\(SQL_VAR", node.sql()
+    ):
+        # Each engine has its own names for types.
+        column, name = node.find(exp.Column).sql("duckdb"), node.expression.name
+        own = "BOOLEAN" if "BOOL" in name else "BIGINT" if "INT" in name else "VARCHAR"
+        return sqlglot.parse_one(f"typeof({column}) = '{own}'", "duckdb")
     if isinstance(node, exp.Collate):
         # DuckDB lacks these names, and the runner's columns ignore case.
         assert node.expression.name in ("Latin1_General_100_BIN2", "", "utf8")

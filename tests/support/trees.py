@@ -2,9 +2,11 @@
 
 import math
 import random
+from dataclasses import replace
 
 from hypothesis import strategies as st
 
+from treegen.model.reading import PLAIN, Reading
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.validate import validate
 
@@ -76,6 +78,16 @@ LABEL_SETS = (
     ("007", "it's", "back\\slash\n*/", "장르 {{ x }}"),
     (0.5, 1.0),
 )
+READINGS = {
+    "number": (
+        Reading(missing=("-999", "99", "n0ne")),
+        Reading(missing=("", "NA")),
+        Reading(" ", decimal=","),
+        Reading(replace=(("$", ""), ("(", "-"), (")", "")), thousands=","),
+        Reading(spellings=(("inf", "inf"), ("$-", "0")), thousands=" ", decimal=","),
+    ),
+    "boolean": (Reading(" ", ("#N/A",)),),
+}
 _KINDS = (
     ("text", "category"),
     ("text", "category"),
@@ -110,6 +122,35 @@ def random_tree(seed, *, splits=None, names=AWKWARD_NAMES, texts=AWKWARD_TEXT):
         label = None if rng.random() < 0.03 else rng.randrange(len(classes))
         nodes[index] = Node(counts, label, split, children)
     return validate(Tree(rng.choice(names), classes, columns, tuple(nodes)))
+
+
+def with_readings(tree, seed):
+    """The same tree, with a random reading for some of its columns."""
+    rng = random.Random(seed)
+
+    def reading(column):
+        if column.kind != "text":
+            return rng.choice(
+                [PLAIN, *READINGS[column.kind]]
+                if not column.has_long_integers
+                else [PLAIN]
+            )
+        first, last = column.values[0], column.values[-1]
+        steps = {
+            "trim": rng.choice(
+                ["\xa0", " \t"]
+                if all(v == v.strip() for v in column.values)
+                else ["\xa0"]
+            ),
+            "missing": ("?", "it's none"),
+            "spellings": (("Other", first), ("other\\", last)),
+        }
+        return Reading(
+            **{name: step for name, step in steps.items() if rng.random() < 0.5}
+        )
+
+    columns = tuple(column._replace(reading=reading(column)) for column in tree.columns)
+    return validate(replace(tree, columns=columns))
 
 
 def random_rows(tree, count, seed=0):

@@ -1,8 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 
+from treegen.tables.choices import Choices
 from treegen.tables.formats import decoding
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_training_table
+from treegen.tables.sources import open_source
 
 
 @pytest.fixture
@@ -21,14 +25,17 @@ def saved(tmp_path):
 def read(saved):
     """Read a file's content, or any other source, for training on `label`."""
 
-    def table(data, target="label", ignore=(), categorical=(), numeric=(), **reading):
-        return read_training_table(
-            saved(data) if isinstance(data, str | bytes) else data,
-            target,
-            ReadOptions(**reading),
-            ignore=ignore,
-            categorical=categorical,
-            numeric=numeric,
+    def table(data, target="label", **options):
+        roles = {k: options.pop(k) for k in Choices.__annotations__ if k in options}
+        data, reading = (
+            saved(data) if isinstance(data, str | bytes) else data
+        ), ReadOptions(**options)
+        with open_source(data, reading, [target]) as source:
+            frame, found = read_training_table(
+                source, Choices(target, **roles), reading
+            )
+        return SimpleNamespace(
+            frame=frame, name=source.name, target=found.roles.target, **vars(found)
         )
 
     return table

@@ -38,7 +38,13 @@ def column(read):
         (["1.5", "NaN", "n/a"], [1.5, None, None]),
         (["EU", "NA", "None", "-", "?", " "], ["EU", "NA", "None", "-", None, None]),
         (["1,234,567", "12,34,567", "1,234"], [1234567, 1234567, 1234]),
-        (["1,5", "1,234", "1.234"], [1.5, 1.234, 1234.0]),
+        (["1,5", "2,5", "1,234", "1.234"], [1.5, 2.5, 1.234, 1234.0]),
+        (["$67,349 ", "($12)", "-$1,000", " $-  "], [67349, -12, -1000, 0]),
+        (["8.90%", "12%", "0"], [8.9, 12.0, 0.0]),
+        (["1.234,50 €", "−3 €"], [1234.5, -3.0]),
+        (["5", "#N/A", "#DIV/0!"], [5, None, None]),
+        (["red", "#N/A", "#VALUE!"], ["red", None, None]),
+        (["$", "$$", "$$$"], ["$", "$$", "$$$"]),
         (["1'234.5", "1.234"], [1234.5, 1.234]),
         (["1.234", "2.500"], [1.234, 2.5]),
         (["2", "4", "5more"] * 9, ["2", "4", "5more"] * 9),
@@ -109,8 +115,48 @@ def test_an_open_decimal_mark_is_settled_or_asked_about(column, cell, separator)
     own, other = cell[1], {",": ".", ".": ","}[cell[1]]
     assert column([cell], separator, decimal=own) == ["1.234"]
     assert column([cell], separator, decimal=other) == ["1234"]
-    assert column([cell], separator, other=f"0{own}5") == ["1.234"]
-    assert column([cell], separator, other=f"0{other}5") == ["1234"]
+    assert column([cell] * 5, separator, other=f"0{own}5") == ["1.234"] * 5
+    assert column([cell] * 5, separator, other=f"0{other}5") == ["1234"] * 5
+
+
+@pytest.mark.parametrize(("usual", "slip"), [("1.250", "3,5"), ("1,250", "3.5")])
+@pytest.mark.parametrize("slips", [1, 2])
+def test_a_slip_never_rescales_a_column(column, usual, slip, slips):
+    with pytest.raises(TreegenError, match=f"line 202.*'{slip}'.*--decimal"):
+        column([usual] * 200 + [slip] * slips)
+
+
+@pytest.mark.parametrize("cells", [["$5", "€6"], ["8.9%", "0.089"]])
+def test_a_column_in_two_units_is_an_error(column, cells):
+    with pytest.raises(TreegenError, match="line 3.*not in the unit"):
+        column(cells)
+
+
+def test_one_run_names_every_column_at_fault(read):
+    rows = "".join(f"{n},{n},{n},a\n" for n in range(20))
+    with pytest.raises(TreegenError, match="2 columns.*'p': 'oops'.*'r': 'ten'"):
+        read(f"p,q,r,label\n{rows}oops,1,ten,a\n")
+
+
+def test_zero_padded_amounts_name_the_option_that_reads_them(read):
+    (note,) = read("days,label\n015,a\n100,b\n").notes
+    assert "--numeric 'days'" in note
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "why"),
+    [
+        ("Unnamed: 0", "7", "it has no name"),
+        ("contact", "+9995550137", "it holds phone numbers"),
+        ("contact", "(999) 555-0137", "it holds phone numbers"),
+        ("Mobile", "9995550137", "it holds phone numbers"),
+        ("revenue", "9995550137", None),
+        ("phone", "yes", None),
+        ("phone_bill", "1234.567", None),
+    ],
+)
+def test_row_numbers_and_phone_numbers_are_set_aside(read, name, cell, why):
+    assert read(f"{name},label\n{cell},a\n").set_aside.get(name) == why
 
 
 def test_mixed_decimal_marks_are_an_error(column):
@@ -120,7 +166,7 @@ def test_mixed_decimal_marks_are_an_error(column):
         column([f"{age}{mark}5" for age in AGES for mark in ".,"])
 
 
-@pytest.mark.parametrize("dress", ["${}", "{}%", "{} kg", "{}cm", "({})", "{}-"])
+@pytest.mark.parametrize("dress", ["{} kg", "{}cm", "{}-"])
 def test_amounts_do_not_become_categories_quietly(column, read, dress):
     cells = [dress.format(age) for age in AGES]
     with pytest.raises(TreegenError, match="line 2.*not a plain number"):
@@ -143,6 +189,7 @@ def test_amounts_do_not_become_categories_quietly(column, read, dress):
         "Wednesday, January 31, 2024",
         "31-Jan-24",
         "2024-01",
+        "Jan-21",
         "2024년 1월 31일",
         "20240131",
         "08:15",
@@ -153,10 +200,41 @@ def test_dates_are_set_aside(column, cell):
     assert column([cell], categorical=["x"])[0].strip("'") == cell
 
 
-def test_case_twins_are_reported_in_any_order(read):
-    rows = ["Paris,a", "rome,a", "paris,b", "ROME,b", "Oslo,a"]
+def test_spellings_in_another_case_are_one_value_in_any_order(read):
+    rows = [
+        "Paris,Late",
+        "rome,late",
+        "paris,late",
+        "rome,paid",
+        "ROME,PAID ",
+        "paris,paid",
+    ]
     first, second = (read("\n".join(["x,label", *r])) for r in (rows, rows[::-1]))
-    assert first.frame["x"].n_unique() == 5
-    assert first.notes == second.notes
-    assert "letter case" in first.notes[0]
-    assert "'Paris' and 'paris' (and 1 more" in first.notes[0]
+    assert set(first.frame["x"]) == {"paris", "rome"}
+    assert set(first.frame["label"]) == {"late", "paid"}
+    assert (first.notes, first.readings) == (second.notes, second.readings)
+    assert "'Paris' and 'paris' (and 1 more like them) are one value" in first.notes[0]
+    assert (
+        read("\n".join(["x,label", *rows]), keep_spellings=["X"]).frame["x"].n_unique()
+        == 4
+    )
+
+
+@pytest.mark.parametrize("codes", [("A", "a"), ("AA", "Aa"), ("AaBb", "aabb")])
+def test_codes_stay_apart_unless_the_user_says(read, codes):
+    text = "x,label\n{0},p\n{1},q\n{1},q\n".format(*codes)
+    table = read(text)
+    assert (
+        set(table.frame["x"]) == set(codes)
+        and "--merge-spellings 'x'" in table.notes[0]
+    )
+    assert set(read(text, merge_spellings=["x"]).frame["x"]) == {codes[1]}
+
+
+def test_answers_such_as_y_and_n_are_no_codes(column):
+    assert column(["Y", "y", "Y", "N"]) == list(map(repr, "YYYN"))
+
+
+def test_near_twins_are_named_and_different_values_are_not(read):
+    (note,) = read("x,label\nA+,late\nA-,late.\n<=50K,paid\n>50K,paid\n").notes
+    assert "'late' and 'late.' look alike" in note

@@ -18,6 +18,7 @@ import xlsxwriter
 import treegen
 from tests.support.tables import loans
 from treegen import TreegenError
+from treegen.tables.choices import Choices
 from treegen.tables.formats import decoding, frames
 from treegen.tables.options import ReadOptions
 from treegen.tables.spooling import spool_training_table
@@ -78,19 +79,22 @@ def test_neither_pandas_nor_pyarrow_is_needed(saved):
     code = """if True:
         import sys
         sys.modules["pyarrow"] = None
-        from treegen.tables.reading import ReadOptions, read_training_table as read
+        import treegen
+        def read(data):
+            tree = treegen.train(data, "b")
+            return treegen.predict(tree, data), [c.kind for c in tree.columns]
         for path in sys.argv[1:]:
-            print(read(path, "b", ReadOptions()).frame.rows(), "pandas" in sys.modules)
+            print(*read(path), "pandas" in sys.modules)
         import pandas as pd
         frame = pd.DataFrame({"a": ["x", None], "b": pd.array([1, None])})
         frame["c"] = frame["a"].astype("category")
-        print(read(frame, "b", ReadOptions()).frame.rows())
+        print(*read(frame))
     """
     files = saved("a,b\nx,1\n"), saved(workbook(s=[["a", "b"], ["x", 1]]), "t.xlsx")
     done = subprocess.run([sys.executable, "-c", code, *files], capture_output=True)
     assert done.stdout.decode().splitlines() == [
-        *["[('x', 1)] False"] * 2,
-        "[('x', 1, 'x'), (None, None, None)]",
+        *["[1] ['text'] False"] * 2,
+        "[1, 1] ['text', 'text']",
     ], done.stderr
 
 
@@ -135,8 +139,8 @@ def test_mixed_types_are_an_error_unless_ignored(read, odd):
 
 def test_typed_text_is_converted_only_on_request(read):
     frame = pl.DataFrame({"x": [f"{n}.5" for n in range(12)], "label": ["a ", "a"] * 6})
-    numbers, spaces = read(frame).notes
-    assert "--numeric 'x'" in numbers and "outer spaces" in spaces
+    (note,) = read(frame).notes
+    assert "--numeric 'x'" in note and set(read(frame).frame["label"]) == {"a"}
     assert read(frame, numeric=["x"]).frame["x"][:2].to_list() == [0.5, 1.5]
 
 
@@ -310,12 +314,11 @@ def test_a_pattern_reads_and_spools_as_one_table(read, saved, tmp_path, any_bloc
     saved("Label;day;X\nyes;2024-02-01;2,5\n", "part2.csv")
     pattern = tmp_path / "part*.csv"
     table = read(pattern)
-    assert table.frame.rows() == [(1.0, "Yes")] * 30 + [(2.5, "yes")]
-    spooled = spool_training_table(pattern, "LABEL", ReadOptions(), tmp_path)
-    assert pl.read_parquet(spooled.paths).rows() == table.frame.rows()
-    assert table.notes and table.set_aside and table.name == "part*.csv"
-    for fact in ("name", "target", "set_aside", "notes"):
-        assert getattr(spooled, fact) == getattr(table, fact)
+    assert table.frame.rows() == [(1.0, "Yes")] * 30 + [(2.5, "Yes")]
+    spooled = spool_training_table(pattern, Choices("LABEL"), ReadOptions(), tmp_path)
+    assert pl.read_parquet(spooled.paths)["x"].equals(table.frame["x"])
+    assert table.set_aside == spooled.found.set_aside != {}
+    assert table.name == spooled.name == "part*.csv"
 
     saved("x,label\n1,a\n", "part3.csv")
     with pytest.raises(TreegenError, match="part3.csv has no column 'day'"):

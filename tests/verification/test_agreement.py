@@ -1,23 +1,32 @@
 """Random trees, on random rows, in every target and style."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 import treegen
 from benchmarks import differential
 from tests.support.engines import EMBEDDED, ENGINES, need_engine
 from tests.support.needs import need
-from tests.support.trees import bushy_tree, chain_tree, random_rows, trees, wide_tree
+from tests.support.trees import (
+    bushy_tree,
+    chain_tree,
+    random_rows,
+    trees,
+    wide_tree,
+    with_readings,
+)
 from treegen.emit.options import STYLES
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.walk import find_leaf
 from treegen.rules.paths import path_rules
+from treegen.tables.options import ReadOptions
 from treegen.verification.check import verify_texts
 from treegen.verification.comparison import compare
+from treegen.verification.data_rows import DataRows
+from treegen.verification.engines.json_evaluator import evaluate
 from treegen.verification.engines.json_runner import run_json
 from treegen.verification.engines.jsonlogic_runner import engines
 from treegen.verification.engines.outcomes import NoAnswer
@@ -28,16 +37,20 @@ from treegen.verification.witnesses.split_probes import SplitProbes
 
 @pytest.mark.parametrize("engine", ["python", "json", "jsonlogic", *EMBEDDED])
 @settings(max_examples=10)
-@given(tree=trees)
-def test_every_style_agrees_with_classify(engine, tree):
+@given(tree=trees, seed=st.integers(0, 99))
+def test_every_style_agrees_with_classify(engine, tree, seed):
     if engine == "jsonlogic":
         need(engines(), "a JsonLogic engine")
-    exports = (differential.export_for(tree, engine, style) for style in STYLES)
-    artifacts = [artifact for artifact in exports if artifact]
-    # JsonLogic alone refuses some trees: those with integers past 2**53.
-    assert len(artifacts) == len(STYLES) or engine == "jsonlogic"
-    records = compare(tree, artifacts, random_rows(tree, 100))
-    assert all(record.engine and record.data_rows == 100 for record in records)
+        assume(not any(column.has_long_integers for column in tree.used_columns))
+    elif seed % 2:
+        tree = with_readings(tree, seed)
+    artifacts = [differential.export_for(tree, engine, style) for style in STYLES]
+    records = compare(
+        tree, artifacts, DataRows(tree, random_rows(tree, 100), ReadOptions())
+    )
+    assert [(bool(r.engine), r.data_rows) for r in records] == [(True, 100)] * len(
+        STYLES
+    )
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -56,19 +69,19 @@ def test_witnesses_reach_every_leaf_that_any_row_can(tree):
 
 
 @given(trees)
-def test_the_json_runner_is_the_documented_evaluator_on_any_list(tree):
-    page = (Path(__file__).parents[2] / "docs/json-rules.md").read_text()
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], scope := {})
+def test_the_index_strikes_out_no_rule_that_the_evaluator_would_take(tree):
     document = json.loads(treegen.export(tree, "json", returns="rule"))
     # Rules that overlap and leave gaps, so that the order matters.
     for position, rule in enumerate(document["rules"]):
         del rule["conditions"][position % 4 :: 4]
     del document["rules"][::5]
     rows = random_rows(tree, 100)
-    answers = run_json(json.dumps(document), rows)
-    assert [None if isinstance(a, NoAnswer) else a for a in answers] == [
-        scope["evaluate"](document, row) for row in rows
-    ]
+    for row, answer in zip(rows, run_json(json.dumps(document), rows), strict=True):
+        if isinstance(answer, NoAnswer):
+            with pytest.raises(LookupError, match="no rule matches"):
+                evaluate(document, row)
+        else:
+            assert evaluate(document, row) == answer
 
 
 @pytest.mark.parametrize("tree", [chain_tree(300), wide_tree(2_000), bushy_tree(500)])
@@ -76,7 +89,7 @@ def test_large_trees_need_a_few_witnesses_for_each_leaf(tree):
     files = {"rules.py": "python", "rules.sql": "sql", "rules.json": "json"}
     texts = {name: treegen.export(tree, to) for name, to in files.items()}
     for record in verify_texts(tree, texts):
-        assert 1 <= record.witness_rows / len(tree.rule_ids) <= 30
+        assert 1 <= record.witness_rows / len(tree.rule_ids) <= 70
 
 
 def test_a_boolean_split_whose_otherwise_route_no_value_takes():

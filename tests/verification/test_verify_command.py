@@ -1,3 +1,4 @@
+import re
 import sqlite3
 from contextlib import closing
 
@@ -8,7 +9,7 @@ import treegen
 from tests.support.cli import run
 from tests.support.engines import SERVERS, server_url
 from tests.verification.loans import LOANS, write
-from treegen.verification import check
+from treegen.verification import data_rows
 from treegen.verification.check import verify_texts
 from treegen.verification.engines import jsonlogic_runner
 
@@ -51,10 +52,10 @@ def test_a_difference_shows_the_row_both_answers_and_the_rule(tmp_path, model):
 
 
 def test_data_rows_find_what_no_witness_could(tmp_path, monkeypatch):
-    monkeypatch.setattr(check, "_CELLS_AT_ONCE", 30)
+    monkeypatch.setattr(data_rows, "_CELLS_AT_ONCE", 30)
     path = write(tmp_path, "python", "age > 37.5", "age > 37.5 and age % 1 != 1 / 8")
     treegen.verify(LOANS, path)
-    data = [{"age": age, "job": "a", "owner": True} for age in (*range(25), 40.125)]
+    data = [{"age": age, "job": "clerk", "owner": True} for age in (*range(25), 40.125)]
     with pytest.raises(treegen.MismatchError, match="40.125"):
         treegen.verify(LOANS, path, data=data)
 
@@ -132,27 +133,76 @@ def test_jsonlogic_without_an_engine_is_not_a_pass(tmp_path, model, monkeypatch)
 
 def test_fresh_texts_without_an_engine_are_reported():
     texts = {d: treegen.export(LOANS, "sql", dialect=d) for d in ("sqlite", "bigquery")}
-    frame = pl.DataFrame({"age": [1.0, 1.0], "job": ["a", "a"], "owner": [None, None]})
+    frame = pl.DataFrame(
+        {"age": [1.0, 1.0], "job": ["nurse", "nurse"], "owner": [None, None]}
+    )
     ran, skipped = verify_texts(LOANS, texts, frame)
     assert ran.engine.startswith("SQLite") and ran.data_rows == 2
     assert (skipped.engine, skipped.witness_rows, skipped.data_rows) == (None, 0, 0)
 
 
-def test_a_table_reports_unseen_and_unreadable_values(tmp_path, model):
-    rows = (40, "clerk", 1), (20, "baker", 0), ("old", "nurse", None), (1, None, 1)
+def test_a_table_reports_a_few_unseen_values(tmp_path, model):
+    rows = (40, "clerk", 1), (20, "baker", 0), ("NA", "nurse", None), (1, None, 1)
     words = loan_table(tmp_path, "TEXT", *rows)
     output = run("verify", model, write(tmp_path, "sql"), *words).stdout
     assert "4 table rows" in output
     assert "column 'job' has unseen values in 25.0% of rows" in output
-    assert "column 'age' has the wrong type in 1 row" in output
+
+
+@pytest.mark.parametrize(
+    ("rows", "fault"),
+    [
+        ([("old", "nurse", 1)], "'age'.*'old'.*a number.*correct"),
+        ([(1, "NURSE?", 1), (1, "x", 1), (1, "nurse", 1)], "'job'.*2 of 3 rows; check"),
+    ],
+)
+def test_wrong_types_and_mostly_unknown_values_fail(tmp_path, model, rows, fault):
+    lines = ["age,job,owner", *(",".join(map(str, row)) for row in rows)]
+    (data := tmp_path / "data.csv").write_text("\n".join(lines))
+    for words in (["--data", data], loan_table(tmp_path, "TEXT", *rows)):
+        result = run("verify", model, write(tmp_path, "sql"), *words, status=1)
+        assert re.search(fault, result.stderr) and not result.stdout
+
+
+@pytest.mark.parametrize(
+    ("cells", "cell"), [('40,"nurse "', "'nurse '"), ("$40,nurse", "'$40'")]
+)
+def test_cleaning_that_the_rules_lack_fails_verify_and_is_said_by_predict(
+    tmp_path, model, cells, cell
+):
+    (data := tmp_path / "data.csv").write_text(f"age,job,owner\n{cells},true\n")
+    error = run(
+        "verify", model, write(tmp_path, "python"), "--data", data, status=1
+    ).stderr
+    assert "needs cleaning" in error and cell in error
+    scored = run("predict", model, data)
+    assert scored.stdout.endswith(",true\n") and cell in scored.stderr
+    assert "the exported rules would not" in scored.stderr
 
 
 def test_a_difference_in_a_table_shows_its_row(tmp_path, model):
-    words = loan_table(tmp_path, "INTEGER", (40.125, 5, 1))
+    words = loan_table(tmp_path, "TEXT", (40.125, "nurse", 1))
     path = write(tmp_path, "sql", "CASE\n", "CASE WHEN `age` * 8 = 321 THEN FALSE\n")
     error = run("verify", model, path, *words, status=1).stderr
     assert "1 of 1 rows of loans" in error and '"age": 40.125' in error
-    assert "but the model reads it as text" in error
+
+
+def test_what_duckdbs_loader_makes_of_a_file_can_fail_the_build(tmp_path):
+    (data := tmp_path / "t.csv").write_text("day,y\n31/01/2024,a\n28/02/2024,b\n")
+    words = [
+        "build",
+        data,
+        "--target",
+        "y",
+        "--categorical",
+        "day",
+        "-o",
+        tmp_path / "out",
+    ]
+    error = run(*words, "--dialect", "duckdb", status=1).stderr
+    assert "after read_csv" in error and "all_varchar" in error
+    assert not (tmp_path / "out").exists()
+    run(*words)
 
 
 @pytest.mark.parametrize("dialect", SERVERS)

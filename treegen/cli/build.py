@@ -57,8 +57,7 @@ def command(
     }
     reports = {"report.html": "html", "report.md": "markdown"}
     folder = Folder(output, [MODEL, *targets, *reports], training_inputs(request))
-    with progress_line() as progress:
-        tree, frame = run(request, progress)
+    with progress_line() as progress, run(request, progress) as (tree, cells):
         progress("Exporting")
         code = {
             name: export(tree, to, style=style, returns=returns, dialect=dialect)
@@ -67,7 +66,7 @@ def command(
         rebuild = folder.plan(tree)
         code |= rebuild.code
         progress("Verifying")
-        checks = verify_texts(tree, code, frame, request.db)
+        checks = verify_texts(tree, code, cells, request.db, request.reading)
         progress("Writing the report")
         listing = style if style == "shortest" else None
         texts = {

@@ -29,7 +29,7 @@ def command(model: Path, values: tuple[str, ...], row: str | None) -> None:
     tree = load(model)
     names = [column.name for column in tree.columns]
     given = _json_row(row or "{}") | dict(_pair(text, names) for text in values)
-    write_data(f"{explain(tree, given)}\n")
+    write_data(f"{explain(tree, given)}\n", [model])
 
 
 def _pair(text: str, names: Sequence[str]) -> tuple[str, str]:

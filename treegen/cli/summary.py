@@ -1,10 +1,10 @@
 """The few lines that `train` and `build` print when they are done."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from treegen.model.tree import Tree
 from treegen.rules.measures import counted
-from treegen.rules.wording import describe_name, visible
+from treegen.rules.wording import describe_name, describe_reading, visible
 
 _WHY = {
     "id3": "id3, as this is a small decision table",
@@ -22,9 +22,9 @@ def training_summary(tree: Tree) -> list[tuple[str, str]]:
         lines.append(
             ("Left out", f"{counted(training.unlabelled_rows, 'row')} with no label")
         )
-    for reason in dict.fromkeys(training.set_aside.values()):
-        names = [name for name, why in training.set_aside.items() if why == reason]
-        lines.append(("Set aside", f"{_listed(names)}: {reason}"))
+    lines += [("Set aside", line) for line in _grouped(training.set_aside)]
+    readings = {column.name: describe_reading(column) for column in tree.used_columns}
+    lines += [("Read", line) for line in _grouped(readings)]
     lines += [("Note", note) for note in training.notes]
 
     is_auto = training.options.get("algorithm") == "auto"
@@ -55,6 +55,12 @@ def training_summary(tree: Tree) -> list[tuple[str, str]]:
 
 def aligned(lines: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"{head:<11}{visible(text)}" for head, text in lines)
+
+
+def _grouped(facts: Mapping[str, str]) -> Iterator[str]:
+    """One line for all the columns of which the same is said."""
+    for fact in filter(None, dict.fromkeys(facts.values())):
+        yield f"{_listed([name for name in facts if facts[name] == fact])}: {fact}"
 
 
 def _listed(names: list[str]) -> str:

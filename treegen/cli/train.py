@@ -29,7 +29,6 @@ def command(request: Request, output: Path) -> None:
     from treegen.training import run
 
     check_writable(output, training_inputs(request))
-    with progress_line() as progress:
-        tree = run(request, progress).tree
-    write_texts({output: dumps(tree)})
+    with progress_line() as progress, run(request, progress) as (tree, _):
+        write_texts({output: dumps(tree)})
     say(aligned([*training_summary(tree), ("Wrote", str(output))]))

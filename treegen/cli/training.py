@@ -59,6 +59,8 @@ _OPTIONS = (
     _columns_option("--ignore", "Leave a column out."),
     _columns_option("--categorical", "Split a column by category."),
     _columns_option("--numeric", "Split a column by threshold."),
+    _columns_option("--keep-spellings", "Tell North from north in a column."),
+    _columns_option("--merge-spellings", "Take A and a for one value in a column."),
     click.option(
         "--no-held-out",
         is_flag=True,

@@ -46,13 +46,20 @@ def command(
       treegen verify model.json rules.py --data recent.csv
       treegen verify model.json rules.postgresql.sql --db postgresql:///shop --table loans
     """
+    from treegen.database.connection import database_files
     from treegen.model.storage import load
     from treegen.rules.wording import visible
     from treegen.verification.check import verify_files
     from treegen.verification.messages import table_lines
 
     tree, options = load(model), ExportOptions("", **assumed)
+    inputs: list[Any] = [
+        model,
+        *artifacts,
+        *filter(None, [data]),
+        *(database_files(db) if db else ()),
+    ]
     for record in verify_files(tree, artifacts, options, data, reading, db, table):
         findings = table_lines(record.table) if record.table else []
         for line in (f"Verified {record}", *findings):
-            write_data(visible(line) + "\n")
+            write_data(visible(line) + "\n", inputs)

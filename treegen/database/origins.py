@@ -1,6 +1,7 @@
 """Open a table, a query, a Spark frame or very large files for training."""
 
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,27 +10,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
-from treegen.database.connection import Database, connect
+from treegen.database.connection import Database, TableColumn, connect
 from treegen.database.counting.engines import COUNTING
 from treegen.database.counting.relation import Relation
 from treegen.database.counting.source import SqlSource
 from treegen.database.counting.spark import Borrowed, SparkSource
+from treegen.database.drivers import open_duckdb
 from treegen.database.fetching import read_rows
+from treegen.database.readings import NARROW_FLOATS, clean_source, number_reading
 from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import TreegenError
 from treegen.learn.options import Request, TrainOptions
 from treegen.learn.origin import Origin, from_table, spelt_as
-from treegen.tables.batch import Batch
-from treegen.tables.inference import Choices
-from treegen.tables.kinds import DATES
+from treegen.tables.cells import SAMPLE_CELLS, Cells
+from treegen.tables.choices import Choices
+from treegen.tables.inference import Findings
+from treegen.tables.kinds import why_set_aside
 from treegen.tables.names import check_names
 from treegen.tables.options import ReadOptions
 from treegen.tables.sources import table_paths
+from treegen.tables.spellings import MOST_COMPARED
 from treegen.tables.spooling import spool_training_table
-from treegen.tables.twins import MOST_COMPARED, Twins
-from treegen.tables.typed import holds_dates
 
 # DuckDB spills to disk past this. With Python's own share, the process stays in 2 GiB.
 _DUCKDB_MEMORY = "1GB"
@@ -54,8 +55,9 @@ def open_database(where: Request, target: str) -> Iterator[Origin]:
         elif database.dialect in COUNTING:
             yield _counted(database, source, name, target, options)
         else:
-            frame = read_rows(database, source)
-            yield replace(from_table(frame, target, options, ReadOptions()), name=name)
+            frame, narrow = read_rows(database, source)
+            with from_table(frame, target, options, ReadOptions()) as origin:
+                yield replace(origin, name=name, narrow_floats=narrow)
 
 
 @contextmanager
@@ -75,39 +77,20 @@ def open_large_files(
     reading: ReadOptions,
 ) -> Iterator[Origin]:
     """Count in embedded DuckDB. Text goes through treegen's reader first, into Parquet."""
-    import duckdb
-
     with tempfile.TemporaryDirectory(prefix="treegen-") as folder:
         paths: Sequence[Any] = table_paths(data)
         name = os.path.basename(
             data if isinstance(data, str | os.PathLike) else paths[0]
         )
-        spooled = None
+        found = None
         if not is_parquet or reading != ReadOptions():
-            spooled = spool_training_table(
-                data, target, reading, Path(folder), **options.column_roles
-            )
-            paths = spooled.paths
+            choices = Choices(target, **options.column_roles)
+            paths, _, found = spool_training_table(data, choices, reading, Path(folder))
         settings: Any = {"memory_limit": _DUCKDB_MEMORY, "temp_directory": folder}
-        with duckdb.connect(config=settings) as engine, connect(engine) as database:
-            engine.execute("SET enable_progress_bar = false")
+        with open_duckdb(**settings) as engine, connect(engine) as database:
             engine.execute("SET preserve_insertion_order = false")
             source = _parquet_source(paths)
-            origin = _counted(
-                database,
-                source,
-                name,
-                target,
-                replace(options, ignore=()) if spooled else options,
-            )
-            if spooled:
-                origin = replace(
-                    origin,
-                    options=replace(origin.options, ignore=options.ignore),
-                    set_aside=spooled.set_aside | origin.set_aside,
-                    notes=spooled.notes,
-                )
-            yield origin
+            yield _counted(database, source, name, target, options, found=found)
 
 
 def _parquet_source(paths: Sequence[Any]) -> str:
@@ -127,42 +110,61 @@ def _counted(
     target: str,
     options: TrainOptions,
     count: Callable[[Relation, str, str | None], SqlSource] = SqlSource,
+    found: Findings | None = None,
 ) -> Origin:
-    found = database.columns(source)
-    names = [column.name for column in found]
-    check_names(names, "the table")
-    choices = Choices(target, **options.column_roles)
-    target, roles = choices.roles(
-        Batch(pl.DataFrame(schema=names), "typed", "the table", ())
-    )
-    columns, set_aside = [], {}
-    for column in found:
-        role = roles.get(column.name)
-        if role and column.kind:
-            as_number = role == "numeric" and column.kind == "text"
-            columns.append(column._replace(kind="number") if as_number else column)
-        elif role == "feature":
-            set_aside[column.name] = (
-                f"its type, {column.type}, is not text, a number or a boolean"
-            )
-        elif role:
-            raise TreegenError(
-                f"column {column.name!r} has the type {column.type};"
-                " cast it to text or a number in a --query"
-            )
-    options = spelt_as(options, names, target)
-    relation = Relation(database, source, columns, [c.name for c in found if c.kind])
-    counted = count(relation, target, options.weight)
+    """`found` is what is known of the table already, if it was spooled from files."""
+    columns = database.columns(source)
+    check_names(names := [column.name for column in columns], "the table")
+    found = found or Findings(Choices(target, **options.column_roles).roles(names))
+    options, roles = spelt_as(options, found.roles), found.roles
+    usable = [column for column in columns if _is_usable(column, found)]
+    narrow = [c.name for c in usable if (database.dialect, c.type) in NARROW_FLOATS]
+    texts = [column for column in usable if column.kind == "text"]
+    for column in (c for c in texts if roles.of[c.name] == "numeric"):
+        found.readings[column.name] = number_reading(database, source, column.name)
 
-    # The same look at text that a table in memory gets.
-    twins = Twins()
-    texts = [column.name for column in columns if column.kind == "text"]
-    for column_name, values in counted.values(
-        dict.fromkeys(texts, MOST_COMPARED)
-    ).items():
-        series = pl.Series(column_name, values or [], dtype=pl.String)
-        twins.add([series])
-        if roles[column_name] == "feature" and holds_dates(series):
-            set_aside[column_name] = DATES
-            del counted.kinds[column_name]
-    return Origin(counted, target, options, name, set_aside, twins.notes())
+    def counted(rows: str) -> tuple[Relation, SqlSource]:
+        typed = [
+            (
+                c._replace(kind="number", type="double")
+                if c in texts and roles.of[c.name] == "numeric"
+                else c
+            )
+            for c in usable
+        ]
+        relation = Relation(database, rows, typed, [c.name for c in columns if c.kind])
+        return relation, count(relation, roles.target, options.weight)
+
+    first = clean_source(database, source, columns, found)
+    relation, rows = counted(first)
+    texts = [column for column in texts if roles.of[column.name] != "numeric"]
+    listed = rows.values({column.name: MOST_COMPARED for column in texts})
+    for column in texts:
+        rows_of: Any = partial(relation.count_text, column.name)
+        if (cells := listed[column.name]) is None:
+            cells, rows_of = relation.sample(column.name, SAMPLE_CELLS), None
+        # A driver pads a char(n) with spaces, which the engine's own text has lost.
+        padded = bool(re.fullmatch(r"character|char\(\d+\)", column.type))
+        found.add_text(column.name, list(map(str, cells)), rows_of, padded)
+    if (final := clean_source(database, source, columns, found)) != first:
+        _, rows = counted(final)
+    for column in texts:
+        if column.name in found.set_aside:
+            del rows.kinds[column.name]
+    return Origin(rows, options, found, name, narrow_floats=narrow)
+
+
+def _is_usable(column: TableColumn, found: Findings) -> bool:
+    role = found.roles.of.get(column.name)
+    if role == "feature":
+        why = why_set_aside(column.name, Cells())
+        if not column.kind:
+            why = f"its type, {column.type}, is not text, a number or a boolean"
+        found.set_aside |= {column.name: why} if why else {}
+        return not why
+    if role and not column.kind:
+        raise TreegenError(
+            f"column {column.name!r} has the type {column.type};"
+            " cast it to text or a number in a --query"
+        )
+    return bool(role)

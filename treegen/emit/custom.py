@@ -10,7 +10,7 @@ from jinja2 import TemplateSyntaxError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from treegen.emit.cases import flat_cases
-from treegen.emit.json_rules import condition_record
+from treegen.emit.json_rules import column_records, condition_record
 from treegen.emit.options import ExportOptions
 from treegen.emit.python import spelling
 from treegen.emit.rendering import SYNTAX
@@ -33,6 +33,13 @@ def emit_template(tree: Tree, options: ExportOptions, path: StrPath) -> str:
         if getattr(options, name):
             raise TreegenError(f"--{name} does not apply to a template; leave it out")
     source, context = read_text(path), _context(tree, options)
+    for column in tree.used_columns:
+        # A template that leaves booleans alone still gets every cell of text right.
+        if column.reading.steps.keys() - {"booleans"} and "reading" not in source:
+            raise TreegenError(
+                f"column {column.name!r} has a reading, which {path} does not apply;"
+                " use each column's `reading` there, or train on clean data"
+            )
     environment = ImmutableSandboxedEnvironment(**SYNTAX)
     environment.filters.update(_filters(options))
     try:
@@ -101,7 +108,7 @@ def _context(tree: Tree, options: ExportOptions) -> Record:
         "model": tree.fingerprint,
         "target": tree.target,
         "classes": list(tree.classes),
-        "columns": [{"name": options.name_of(n), "kind": k} for n, k in kinds.items()],
+        "columns": [{"reading": {}} | c for c in column_records(tree, options)],
         "rules": rules,
         "root": _nodes(nest(tree, leaf_answers(tree, options.returns)), condition),
     }

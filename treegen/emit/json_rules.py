@@ -10,6 +10,7 @@ from treegen.emit.cases import Case, flat_cases
 from treegen.emit.header import artifact_settings, regenerate_command
 from treegen.emit.options import ExportOptions
 from treegen.emit.rendering import render
+from treegen.model.keys import fold
 from treegen.model.tree import Tree
 from treegen.rules.conditions import Among, Condition
 
@@ -38,15 +39,23 @@ def emit(tree: Tree, options: ExportOptions) -> str:
         regenerate=regenerate_command(options),
         target=tree.target,
         returns=field,
-        columns=[
-            {"name": options.name_of(column.name), "kind": column.kind}
-            for column in tree.used_columns
-        ],
+        columns=column_records(tree, options),
         rules=[
             (_facts(case, field), [*map(spell, case.rule.conditions)])
             for case in flat_cases(tree, options)
         ],
     )
+
+
+def column_records(tree: Tree, options: ExportOptions) -> list[dict[str, Any]]:
+    exact, records = options.exact_names(tree), []
+    for column in tree.used_columns:
+        name = options.name_of(column.name)
+        others = sorted(n for n in exact - {name} if fold(n) == fold(name))
+        extras = {"reading": column.reading.steps, "other_columns": others}
+        record = {"name": name, "kind": column.kind}
+        records.append(record | {key: value for key, value in extras.items() if value})
+    return records
 
 
 def _facts(case: Case, field: str) -> dict[str, Any]:

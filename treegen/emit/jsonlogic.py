@@ -2,7 +2,7 @@
 
 import json
 import math
-import sys
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,9 +12,10 @@ from treegen.emit.options import ExportOptions
 from treegen.emit.rendering import render
 from treegen.errors import TreegenError
 from treegen.model.answers import leaf_answers
+from treegen.model.reading import Reading
 from treegen.model.tree import Column, Tree, Value
-from treegen.model.values import BOOLEAN_WORDS
-from treegen.rules.conditions import Among, Condition
+from treegen.model.values import BOOLEAN_WORDS, MISSING_MARKERS
+from treegen.rules.conditions import Between, Condition
 from treegen.rules.nesting import Answer, Choice, Step, in_order, nest
 
 # datalogic reads 126 levels. Past this many, branches are reordered to need few more.
@@ -34,6 +35,9 @@ _INHERITED = [
     "toString",
     "valueOf",
 ]
+# JsonLogic cannot change letter case, so it knows the markers in their usual spellings.
+_MARKERS = [*MISSING_MARKERS, "NA", "N/A", "NaN", "NULL"]
+_TYPED = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?|true|false|yes|no", re.IGNORECASE)
 
 Logic = dict[str, Any]
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -49,24 +53,31 @@ class _Line(NamedTuple):
 
 
 def emit(tree: Tree, options: ExportOptions) -> str:
-    columns = {column.name: column for column in tree.used_columns}
+    columns = {column.name: column for column in tree.known_columns}
+    tested: set[str] = set()
 
     @cache
     def test(condition: Condition) -> Logic:
-        name = condition.column
+        tested.add(name := condition.column)
         return _test(condition, columns[name], _variable(options.name_of(name)))
 
     if code_style(tree, options) == "nested":
         root = nest(tree, leaf_answers(tree, options.returns))
         lines = list(_nested(root, test, 0))
     else:
-        *tested, last = flat_cases(tree, options)
+        *cases, last = flat_cases(tree, options)
         lines = [
             _Line(1, "answer", _join("and", [*map(test, rule.conditions)]), answer)
-            for rule, answer in tested
+            for rule, answer in cases
         ]
-        lines.append(_Line(len(tested) > 0, "answer", None, last.answer))
-        lines = [_Line(0, "open"), *lines, _Line(0, "close")] if tested else lines
+        lines.append(_Line(len(cases) > 0, "answer", None, last.answer))
+        lines = [_Line(0, "open"), *lines, _Line(0, "close")] if cases else lines
+    refusals = (
+        _refusal(column, _variable(options.name_of(name)))
+        for name, column in columns.items()
+        if name in tested
+    )
+    lines[1:1] = [_Line(1, "answer", refusal) for refusal in refusals if refusal]
     _check_exact(line.answer for line in lines)
     return render("jsonlogic.json.j2", {"json": _encode}, lines=lines)
 
@@ -98,34 +109,71 @@ def _nested(
     yield _Line(depth, "close")
 
 
+def _refusal(column: Column, variable: Logic) -> Logic | None:
+    """A test for a value of the wrong type, which gets null for an answer."""
+    reading = column.reading
+    words = column.kind == "number" and any(reading.other_words.values())
+    if reading.trim or reading.has_number_form or words:
+        raise TreegenError(
+            f"JsonLogic cannot clean column {column.name!r} as the training data needed;"
+            " export --to json, or train on a file with trimmed cells and plain numbers"
+        )
+    known = [None, *dict.fromkeys([*_MARKERS, *reading.missing])]
+    if column.kind == "boolean":
+        return _not(_among(variable, [*_truth(True), *_truth(False), *known]))
+    if column.kind == "number":
+        # Unlike ==, + reads only decimal digits, and stops at the first other character.
+        is_number = [_ends_in_a_digit(variable), {"==": [{"+": [variable]}, variable]}]
+        return _not({"or": [_among(variable, known), {"and": is_number}]})
+    if not any(_TYPED.fullmatch(str(value)) for value in column.values):
+        return None
+    # The number 7 must not pass for a category that training never saw, beside "7".
+    typed = [None, *[False, True] * bool(reading.booleans)]
+    is_text = {"===": [{"cat": [variable]}, variable]}
+    return _not({"or": [_among(variable, typed), is_text]})
+
+
 def _test(condition: Any, column: Column, variable: Logic) -> Logic:
+    reading = column.reading
     if column.kind == "text":
-        blanks = [None, ""] * (condition.missing != condition.negated)
-        listed = _among(variable, [*condition.sorted_values, *blanks])
+        values: list[Any] = condition.sorted_values
+        values += [""] * (condition.missing != condition.negated)
+        values += [
+            other for v in values for other in reading.other_spellings.get(v, ())
+        ]
+        values += [bool(i) for i, v in enumerate(reading.booleans) if v in values]
+        listed = _among(variable, values + [None] * ("" in values))
         return _not(listed) if condition.negated else listed
     if condition.missing:
-        # Whatever is of the wrong type then counts as missing too.
         rest = [_test(part, column, variable) for part in condition.complement()]
         return _not(_join("or", rest))
     if column.kind == "boolean":
         return _among(variable, [s for v in condition.sorted_values for s in _truth(v)])
-    # Engines compare null and "" as zero, and some fail on other text. A number, even
-    # one given as text, ends in a digit.
-    is_number = {"<=": ["0", {"substr": [variable, -1]}, "9"]}
-    return {"and": [is_number, *_comparisons(condition, variable)]}
+    tests = [_ends_in_a_digit(variable)]
+    if words := [cell for cell in reading.other_words if cell[-1:].isdigit()]:
+        tests.append(_not(_among(variable, words)))
+    return {"and": [*tests, *_comparisons(condition, reading, variable)]}
 
 
-def _comparisons(condition: Condition, variable: Logic) -> list[Logic]:
-    """Tests that all fail on text, such as "A1", that only looks like a number."""
-    any_number = {"<=": [variable, sys.float_info.max]}
-    if condition.has_every_present:
-        return [any_number]
-    if isinstance(condition, Among):
-        _check_exact(condition.values)
-        listed = _among({"-": [variable, 0]}, condition.sorted_values)
-        return [any_number, _not(listed)] if condition.negated else [listed]
-    bounds = (">", condition.low), ("<=", condition.high)
-    return [{sign: [variable, bound]} for sign, bound in bounds if math.isfinite(bound)]
+def _ends_in_a_digit(variable: Logic) -> Logic:
+    """Engines compare null and "" as zero, and some fail on other text."""
+    return {"<=": ["0", {"substr": [{"cat": ["x", variable]}, -1]}, "9"]}
+
+
+def _comparisons(
+    condition: Condition, reading: Reading, variable: Logic
+) -> list[Logic]:
+    number, others = {"-": [variable, 0]}, reading.numbers.items()
+    sentinels = [n for n, usual in others if usual is None and condition.holds(n)]
+    tests = [_not(_among(number, sentinels))] if sentinels else []
+    if isinstance(condition, Between):
+        bounds = (">", condition.low), ("<=", condition.high)
+        return tests + [{s: [variable, b]} for s, b in bounds if math.isfinite(b)]
+    if not condition.values:
+        return tests
+    _check_exact(values := condition.sorted_values)
+    listed = _among(number, values + [n for n, usual in others if usual in values])
+    return [*tests, _not(listed) if condition.negated else listed]
 
 
 def _truth(value: bool) -> list[Value]:

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from treegen.model.keys import confusable
+from treegen.model.tree import Tree
+
 # Target -> its module in this package, which defines `emit(tree, options) -> str`.
 TARGETS = {
     "python": "python.module",
@@ -37,3 +40,7 @@ class ExportOptions:
 
     def name_of(self, column: str) -> str:
         return self.rename.get(column, column)
+
+    def exact_names(self, tree: Tree) -> frozenset[str]:
+        """The names that an artifact must not take for one another."""
+        return confusable([tree.target, *(self.name_of(c.name) for c in tree.columns)])

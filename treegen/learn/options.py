@@ -26,6 +26,8 @@ class TrainOptions:
     ignore: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()
+    keep_spellings: tuple[str, ...] = ()
+    merge_spellings: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.algorithm not in ALGORITHMS:
@@ -64,6 +66,8 @@ class TrainOptions:
             "ignore": self.ignore,
             "categorical": self.categorical,
             "numeric": numeric,
+            "keep_spellings": self.keep_spellings,
+            "merge_spellings": self.merge_spellings,
         }
 
 

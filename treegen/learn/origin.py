@@ -1,15 +1,17 @@
 """A source of counts, with what the model records about where it came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
-
-import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.learn.memory.source import FrameSource
 from treegen.learn.options import TrainOptions
 from treegen.learn.source import Source
+from treegen.tables import sources
+from treegen.tables.choices import Choices, Roles
+from treegen.tables.inference import Findings
 from treegen.tables.names import match_columns
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_training_table
@@ -18,43 +20,37 @@ from treegen.tables.reading import read_training_table
 @dataclass(frozen=True)
 class Origin:
     source: Source
-    # These two name columns as the table spells them.
-    target: str
+    # These name columns as the table spells them.
     options: TrainOptions
+    found: Findings
     name: str | None
-    # Columns that could not be read as text, numbers or booleans, and why.
-    set_aside: dict[str, str]
-    notes: Sequence[str]
-    # The rows, if they are in memory.
-    frame: pl.DataFrame | None = None
+    # The rows as they were stored, unless they are too many for memory.
+    cells: sources.Source | None = None
+    # The columns of 32-bit floats that a database's driver rounds.
+    narrow_floats: Sequence[str] = ()
 
 
+@contextmanager
 def from_table(
     data: Any, target: str, options: TrainOptions, reading: ReadOptions
-) -> Origin:
+) -> Iterator[Origin]:
     """Read a file or a frame into memory."""
-    table = read_training_table(data, target, reading, **options.column_roles)
-    options = spelt_as(options, [*table.frame.columns, *table.set_aside], table.target)
-    source = FrameSource(table.frame, table.target, options.weight)
-    return Origin(
-        source,
-        table.target,
-        options,
-        table.name,
-        table.set_aside,
-        table.notes,
-        table.frame,
-    )
+    with sources.open_source(data, reading, [str(target)]) as cells:
+        choices = Choices(target, **options.column_roles)
+        frame, found = read_training_table(cells, choices, reading)
+        options = spelt_as(options, found.roles)
+        source = FrameSource(frame, found.roles.target, options.weight)
+        yield Origin(source, options, found, cells.name, cells)
 
 
-def spelt_as(options: TrainOptions, names: list[str], target: str) -> TrainOptions:
+def spelt_as(options: TrainOptions, roles: Roles) -> TrainOptions:
     """The options, with each column's name as the table spells it."""
+    names = list(roles.of)
     weight = options.weight and match_columns([options.weight], names)[0]
-    if weight == target:
-        raise TreegenError(f"{target!r} cannot be both the target and the weight")
-    return replace(
-        options,
-        weight=weight,
-        categorical=tuple(match_columns(options.categorical, names)),
-        numeric=tuple(match_columns(options.numeric, names)),
-    )
+    if weight == roles.target:
+        raise TreegenError(f"{weight!r} cannot be both the target and the weight")
+    lists = ("categorical", "numeric", "keep_spellings", "merge_spellings")
+    spelt: dict[str, Any] = {
+        n: tuple(match_columns(getattr(options, n), names)) for n in lists
+    }
+    return replace(options, weight=weight, **spelt)

@@ -123,5 +123,8 @@ def _export(
         elif tree.training.algorithm != "id3" and otherwise is not None:
             # Only ID3 gives every seen value a branch of its own.
             branches |= {v: otherwise for v in column.values if v not in branches}
+        for other, usual in column.reading.spellings if column.kind == "text" else ():
+            if usual in branches:
+                branches[other] = branches[usual]
         built[index] = pack(column.name, branches)
     return built[0]

@@ -2,21 +2,31 @@
 
 import json
 import os
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
 from treegen.errors import TreegenError
 from treegen.files import StrPath, read_text, write_texts
 from treegen.limits import MAX_MODEL_BYTES
+from treegen.model.reading import PLAIN, Reading
 from treegen.model.tree import Column, HeldOut, Node, Split, Training, Tree
 from treegen.model.validate import validate
 
 FORMAT = "treegen-model"
-VERSION = 1
+VERSION = 2
+# Version 1 is version 2 without readings. A field that is not known is refused, so a
+# later one can be added without a new version, and is never ignored by an older treegen.
+_VERSIONS = (1, 2)
 
+_FIELDS = {"format", "version", "target", "classes", "training", "columns", "nodes"}
 _NODE_FIELDS = {"node", "counts", "label", "shares"}
 _SPLIT_FIELDS = {"column", "groups", "thresholds", "children", "otherwise", "missing"}
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+class _UnknownField(Exception):
+    pass
 
 
 def save(tree: Tree, path: StrPath) -> None:
@@ -37,6 +47,10 @@ def dumps(tree: Tree) -> str:
     training = dict(vars(tree.training))
     if tree.training.held_out:
         training["held_out"] = tree.training.held_out._asdict()
+    if steps := training.pop("target_reading").steps:
+        training["target_reading"] = steps
+    if not tree.training.merges_case:
+        del training["merges_case"]
     facts = ",\n".join(f'    "{k}": {_encode(v)}' for k, v in training.items())
     fields = {
         "format": _encode(FORMAT),
@@ -70,9 +84,14 @@ def loads(text: str, name: str = "the model") -> Tree:
             f" {VERSION}; upgrade treegen"
         )
     try:
-        if type(version) is not int or version != VERSION:
+        if type(version) is not int or version not in _VERSIONS:
             raise TreegenError(f"{version!r} is not a format version")
         return validate(_read_tree(document))
+    except _UnknownField as error:
+        raise TreegenError(
+            f"{name} has the field {error}, which this treegen does not know;"
+            " upgrade treegen, or undo the edit"
+        ) from None
     except KeyError as error:
         fault = f"{error} is missing"
     except TreegenError as error:
@@ -89,10 +108,8 @@ def _lines(records: list[dict[str, Any]]) -> str:
 
 
 def _column_record(column: Column) -> dict[str, Any]:
-    record = column._asdict()
-    if not column.values:
-        del record["values"]
-    return record
+    record = column._asdict() | {"reading": column.reading.steps}
+    return {key: value for key, value in record.items() if value or key == "name"}
 
 
 def _node_record(tree: Tree, index: int) -> dict[str, Any]:
@@ -119,11 +136,9 @@ def _node_record(tree: Tree, index: int) -> dict[str, Any]:
 
 
 def _read_tree(document: dict[str, Any]) -> Tree:
+    _check_known(document, _FIELDS)
     classes = _tuple(document["classes"])
-    columns = tuple(
-        Column(**{**record, "values": _tuple(record.get("values", []))})
-        for record in _tuple(document["columns"])
-    )
+    columns = tuple(map(_read_column, _tuple(document["columns"])))
     labels = {None: None} | {label: i for i, label in enumerate(classes)}
     names = {column.name: i for i, column in enumerate(columns)}
     nodes = tuple(
@@ -134,10 +149,30 @@ def _read_tree(document: dict[str, Any]) -> Tree:
     return Tree(document["target"], classes, columns, nodes, training)
 
 
+def _read_column(record: dict[str, Any]) -> Column:
+    _check_known(record, Column._fields)
+    typed: dict[str, Any] = {
+        "values": _tuple(record.get("values", [])),
+        "reading": _read_reading(record.get("reading", {})),
+    }
+    return Column(**(record | typed))
+
+
+def _read_reading(record: dict[str, Any]) -> Reading:
+    _check_known(record, Reading.__annotations__)
+    steps: dict[str, Any] = {
+        k: tuple(v) if type(v) is list else v for k, v in record.items()
+    }
+    steps["spellings"] = tuple(record.get("spellings", {}).items())
+    steps["replace"] = tuple(map(_tuple, _tuple(record.get("replace", []))))
+    return Reading(**steps) if record else PLAIN
+
+
 def _read_node(
     index: int, record: dict[str, Any], labels: dict[Any, Any], names: dict[str, int]
 ) -> Node:
     fields = _NODE_FIELDS | _SPLIT_FIELDS if "column" in record else _NODE_FIELDS
+    _check_known(record, _NODE_FIELDS | _SPLIT_FIELDS)
     if record["node"] != index or not record.keys() <= fields:
         raise TreegenError(f"node {index} is out of place, or has a stray field")
     counts, label = _tuple(record["counts"]), labels.get(record["label"], -1)
@@ -163,6 +198,7 @@ def _read_node(
 
 
 def _read_training(record: dict[str, Any]) -> Training:
+    _check_known(record, Training.__annotations__)
     held_out = record["held_out"]
     if held_out is not None:
         confusion = tuple(map(_tuple, held_out["confusion"]))
@@ -171,8 +207,14 @@ def _read_training(record: dict[str, Any]) -> Training:
         "options": {**record["options"]},
         "held_out": held_out,
         "notes": _tuple(record["notes"]),
+        "target_reading": _read_reading(record.get("target_reading", {})),
     }
     return Training(**(record | typed))
+
+
+def _check_known(record: dict[str, Any], known: Container[str]) -> None:
+    if unknown := [key for key, _ in record.items() if key not in known]:
+        raise _UnknownField(f"{unknown[0]!r:.60}")
 
 
 def _tuple(items: Any) -> tuple[Any, ...]:

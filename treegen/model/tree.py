@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from treegen.model.keys import confusable
+from treegen.model.reading import PLAIN, Reading
+
 Value = str | int | float | bool
 Kind = Literal["text", "number", "boolean"]
 SplitBy = Literal["category", "threshold"]
@@ -18,6 +21,12 @@ class Column(NamedTuple):
     split_by: SplitBy
     # The categories seen in training, sorted. Kept only for columns that a split uses.
     values: tuple[Value, ...] = ()
+    reading: Reading = PLAIN
+
+    @property
+    def has_long_integers(self) -> bool:
+        """Whether it lists a number that a float cannot tell from its neighbours."""
+        return any(not isinstance(v, str) and abs(v) >= 2**53 for v in self.values)
 
 
 class Split(NamedTuple):
@@ -79,7 +88,7 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Training:
-    """Where a tree came from. Nothing here changes an answer."""
+    """Where a tree came from. Nothing here changes what `classify` answers."""
 
     algorithm: str = "imported"
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -90,6 +99,10 @@ class Training:
     set_aside: Mapping[str, str] = field(default_factory=dict)
     held_out: HeldOut | None = None
     notes: tuple[str, ...] = ()
+    # How the labels were read, so that `evaluate` reads newer ones alike.
+    target_reading: Reading = PLAIN
+    # Whether training took North for north. If so, `predict` does too in a file.
+    merges_case: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -161,9 +174,18 @@ class Tree:
         )
 
     @cached_property
+    def confusable_names(self) -> frozenset[str]:
+        """Names such as `Age` and `age`, where the model has both."""
+        return confusable([self.target, *(column.name for column in self.columns)])
+
+    @cached_property
     def fingerprint(self) -> str:
         """A hash of all that decides an answer; `training` is left out."""
-        content = json.dumps([self.target, self.classes, self.columns, self.nodes])
+        columns = [
+            [*column[:-1], *filter(None, [column.reading.steps])]
+            for column in self.columns
+        ]
+        content = json.dumps([self.target, self.classes, columns, self.nodes])
         return hashlib.sha256(content.encode()).hexdigest()[:16]
 
     @cached_property

@@ -1,11 +1,12 @@
 """Check that a tree from outside is whole, so that no other code has to."""
 
 import math
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 from treegen.errors import TreegenError
 from treegen.limits import MAX_CLASSES, MAX_COLUMNS, MAX_NODES
+from treegen.model.reading import Reading
 from treegen.model.tree import Column, Node, Split, Training, Tree
 from treegen.model.values import kind_of
 
@@ -14,6 +15,11 @@ _SPLITS = {
     ("boolean", "category"),
     ("number", "category"),
     ("number", "threshold"),
+}
+_STEPS = {
+    "text": {"trim", "missing", "spellings", "booleans"},
+    "number": Reading.__annotations__.keys() - {"booleans"},
+    "boolean": {"trim", "missing"},
 }
 _TYPES = {"text": (str,), "number": (int, float), "boolean": (bool,)}
 
@@ -45,6 +51,10 @@ def validate(tree: Tree) -> Tree:
         "each node but the first must be the child of exactly one node",
     )
     _check_training(tree.training, len(tree.classes))
+    _need(
+        _is_reading(tree.training.target_reading, kind),
+        "the target has a reading that does not fit it",
+    )
     return tree
 
 
@@ -57,6 +67,31 @@ def _check_column(column: Column) -> None:
     _need(
         _are_distinct_values(column.values, column.kind),
         f"column {column.name!r} lists a value twice, or one of another kind",
+    )
+    _need(
+        _is_reading(column.reading, column.kind)
+        and all(column.reading.text(v) == v for v in column.values if type(v) is str),
+        f"column {column.name!r} has a reading that does not fit it",
+    )
+
+
+def _is_reading(reading: Reading, kind: str) -> bool:
+    lists = reading.missing, reading.booleans, reading.float_thousands
+    pairs = (*reading.spellings, *reading.replace)
+    if any(type(items) is not tuple for items in lists):
+        return False
+    texts = [reading.trim, *reading.missing, *reading.booleans, *chain(*pairs)]
+    return (
+        reading.steps.keys() <= _STEPS[kind]
+        and all(map(_is_text, texts))
+        and all(len(pair) == 2 and pair[0] for pair in pairs)
+        and all(reading.text(t) == t != "" for t in reading.booleans)
+        and all(reading.text(t) == t != "" for _, t in reading.spellings)
+        and len(set(reading.booleans)) == len(reading.booleans) in (0, 2)
+        and reading.decimal in (".", ",")
+        and reading.thousands in ("", ".", ",", " ", "'")
+        and reading.thousands != reading.decimal
+        and (not reading.float_thousands or _are_amounts(reading.float_thousands, 2))
     )
 
 
@@ -97,6 +132,10 @@ def _check_split(split: Split, column: Column, children: int) -> None:
         _need(
             all(split.groups) and _are_distinct_values(values, column.kind),
             f"its values must be {column.kind}, and each on one branch",
+        )
+        _need(
+            all(column.reading.text(v) == v for v in values if type(v) is str),
+            "it names a value that its column's reading never gives",
         )
         named = len(split.groups)
     routes = (split.otherwise, split.missing_branch)

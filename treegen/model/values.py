@@ -1,8 +1,9 @@
-"""What a raw value means in a column of each kind. Missing reads as None."""
+"""What a raw value means, by its column's kind and reading. Missing reads as None."""
 
 import math
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from treegen.errors import TreegenError
@@ -23,33 +24,51 @@ BOOLEAN_WORDS = {
 
 def read_value(column: Column, raw: Any) -> Value | None:
     """The value that the tree compares. One of the wrong type is an error."""
-    if column.kind == "text":
-        if isinstance(raw, str):
-            return raw or None
-        if is_missing(raw):
-            return None
-        raise wrong_type(column, raw)
+    reading, value = column.reading, raw
     if isinstance(raw, str):
-        word = raw.strip().lower()
-        if word in MISSING_MARKERS:
-            return None
-        if column.kind == "boolean" and word in BOOLEAN_WORDS:
-            return BOOLEAN_WORDS[word]
+        if reading.steps:
+            value = reading.text(raw)
+        if column.kind == "text":
+            return value or None
     elif is_missing(raw):
         return None
-    if column.kind == "boolean":
-        if raw not in (0, 1):
-            raise wrong_type(column, raw)
-        return bool(raw)
     try:
-        number = float(raw)
-    except (TypeError, ValueError, OverflowError):
+        if column.kind == "number":
+            return _number(column, value)
+        if column.kind == "boolean":
+            return _boolean(value)
+        # This is true of NumPy's booleans too, but not of 1 and 0.
+        return reading.booleans[("False", "True").index(str(raw))]
+    except (TypeError, ValueError, OverflowError, LookupError):
         raise wrong_type(column, raw) from None
+
+
+def _number(column: Column, value: Any) -> int | float | None:
+    reading = column.reading
+    if isinstance(value, str):
+        if reading.steps:
+            value = reading.plain_number(value)
+        if value.strip().lower() in MISSING_MARKERS:
+            return None
+    elif reading.float_thousands and not hasattr(value, "__index__"):
+        value = reading.from_float(float(value))
+    number = float(value)
+    if number in reading.numbers:
+        return reading.numbers[number]
     if math.isnan(number):
         return None
     if column.split_by == "category" and abs(number) >= 2**53:
-        return _exact_integer(raw, number)
+        with suppress(ValueError, OverflowError):
+            return int(value)
     return number
+
+
+def _boolean(value: Any) -> bool | None:
+    if isinstance(value, str):
+        word = value.strip().lower()
+        return None if word in MISSING_MARKERS else BOOLEAN_WORDS[word]
+    # MySQL's drivers give a BIT as one byte.
+    return bool((0, 1, b"\0", b"\1").index(value) % 2)
 
 
 def is_missing(raw: Any) -> bool:
@@ -97,10 +116,3 @@ def kind_of(values: Iterable[Any], what: str) -> Kind:
         examples = " and ".join(f"{kind} {v!r:.40}" for kind, v in kinds.items())
         raise TreegenError(f"{what} mixes {examples}; convert them to one type")
     return next(iter(kinds), "text")
-
-
-def _exact_integer(raw: Any, rounded: float) -> int | float:
-    try:
-        return int(raw)
-    except (ValueError, OverflowError):
-        return rounded

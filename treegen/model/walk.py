@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from treegen.model.forms import as_tree
+from treegen.model.keys import cell_of
 from treegen.model.tree import Tree, Value
 from treegen.model.values import read_value
 
@@ -27,7 +28,9 @@ def find_leaf(tree: Tree, row: Row) -> int:
     index = 0
     while split := (node := nodes[index]).split:
         column = columns[split.column]
-        value: Any = read_value(column, row.get(column.name))
+        if (raw := row.get(column.name)) is None:
+            raw = cell_of(row, column.name, tree.confusable_names)
+        value: Any = read_value(column, raw)
         if value is None:
             branch = split.missing_branch
         elif column.split_by == "threshold":

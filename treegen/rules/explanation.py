@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from treegen.model.forms import as_tree
+from treegen.model.keys import cell_of
 from treegen.model.tree import Column, Tree, Value
 from treegen.model.values import read_value
 from treegen.model.walk import Row, find_leaf
@@ -69,12 +70,15 @@ def explain(tree: Tree, row: Row) -> Explanation:
     leaf = find_leaf(tree, row)
     rule = leaf_rule(tree, leaf, region_of(tree, leaf))
     columns = {column.name: column for column in tree.used_columns}
-    reasons = (_reason(columns[c.column], c, row) for c in rule.conditions)
+    reasons = (
+        _reason(columns[c.column], c, cell_of(row, c.column, tree.confusable_names))
+        for c in rule.conditions
+    )
     return Explanation(tree.target, rule, tuple(reasons))
 
 
-def _reason(column: Column, condition: Condition, row: Row) -> Reason:
-    value = read_value(column, row.get(column.name))
+def _reason(column: Column, condition: Condition, raw: object) -> Reason:
+    value = read_value(column, raw)
     if value is None:
         return Reason(condition, None, "missing")
     unseen = column.values and value not in column.values

@@ -47,6 +47,10 @@ class Choice:
     # The levels of nesting needed if the deepest branch goes last: the Strahler number.
     rank: int
 
+    @property
+    def below(self) -> list["Step"]:
+        return [self.fallback, *(arm.then for arm in self.arms)]
+
 
 # Equal steps are one object, so they compare by identity, without recursion.
 Step = Answer | Choice
@@ -90,6 +94,21 @@ def choice(column: Column, arms: tuple[Arm, ...], fallback: Step) -> Choice:
     leaves = sum(step.leaves for step in below)
     *_, second, first = sorted(step.rank for step in below)
     return Choice(column, arms, fallback, height, leaves, max(first, second + 1))
+
+
+def bottom_up(root: Step) -> list[Step]:
+    """Each distinct step, after all that are below it."""
+    steps, seen = [root], {root}
+    for step in steps:
+        if isinstance(step, Choice):
+            fresh = set(step.below) - seen
+            steps += fresh
+            seen |= fresh
+    return sorted(steps, key=lambda step: step.height)
+
+
+def tested_columns(root: Step) -> set[str]:
+    return {s.column.name for s in bottom_up(root) if isinstance(s, Choice)}
 
 
 def in_order(arms: Iterable[Arm]) -> list[Arm]:

@@ -31,9 +31,9 @@ def example_value(column: Column, condition: Condition | None = None) -> Value |
     return next(v for v in candidates if condition is None or condition.holds(v))
 
 
-def unseen_value(column: Column, named: Iterable[Value] = ()) -> Value | None:
-    """A category that is neither from training nor in `named`; a boolean may have none."""
-    known = {*column.values, *named}
+def unseen_value(column: Column) -> Value | None:
+    """A category that is not from training; a boolean may have none."""
+    known = {*column.values, *column.reading.numbers}
     return next((v for v in _invented_values(column) if v not in known), None)
 
 

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from treegen.model.tree import Value
+from treegen.model.tree import Column, Value
+from treegen.model.values import MISSING_MARKERS
 from treegen.rules.conditions import Among, Condition
 
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
@@ -58,6 +59,30 @@ def describe_conditions(
     conditions: Iterable[Condition], most: int | None = None
 ) -> str:
     return " and ".join(describe_condition(c, most) for c in conditions) or "always"
+
+
+def describe_reading(column: Column) -> str:
+    """The steps that a reader would not take for granted; empty if there are none."""
+    reading, steps = column.reading, []
+    if reading.trim and column.kind == "text":
+        steps.append("outer spaces are ignored")
+    usual = MISSING_MARKERS if column.kind != "text" else ()
+    if markers := [quoted(m) for m in reading.missing if m.lower() not in usual]:
+        steps.append(f"{', '.join(markers)} {'are' if markers[1:] else 'is'} missing")
+    if spellings := [pair for pair in reading.spellings if pair[0] != pair[1]]:
+        more = f", and {len(spellings) - 1:,} more like it" * (len(spellings) > 1)
+        steps.append(f"{quoted(spellings[0][0])} is {quoted(spellings[0][1])}{more}")
+    if reading.thousands or reading.decimal != ".":
+        steps.append(
+            f"{quoted(f'1{reading.thousands}234{reading.decimal}5')} is 1234.5"
+        )
+    if symbols := [
+        quoted(old) for old, new in reading.replace if not new and old != ")"
+    ]:
+        steps.append(f"{', '.join(symbols)} is ignored")
+    if ("(", "-") in reading.replace:
+        steps.append('"(12)" is -12')
+    return "; ".join(steps)
 
 
 def _describe_among(name: str, condition: Among, most: int | None) -> str:

@@ -123,6 +123,7 @@ def _count_rows(
             for pair, count in zip(found.tolist(), counts.tolist(), strict=True):
                 code, leaf = divmod(pair, len(tree.nodes))
                 reached[leaf, labels[code - FIRST_KNOWN]] += count
+        batches.warn_of_cleaning()
     return reached
 
 

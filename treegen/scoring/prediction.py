@@ -25,4 +25,5 @@ def predict(tree: Tree, data: Any, **reading: Any) -> list[Value | None]:
         for _, frame in batches:
             leaves = router.route(router.encode(frame), frame.height)
             labels += by_node.take(leaves).tolist()
+        batches.warn_of_cleaning()
     return labels

@@ -1,6 +1,6 @@
 """Copy a table with the model's answers added, in memory that does not grow with it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import IO, Any, NamedTuple
 
@@ -44,7 +44,7 @@ def score_table(
     row_of_leaf[list(tree.rule_ids)] = np.arange(answers.height)
     size = _MOST_ADDED_CELLS // answers.width
 
-    def scored(batches: Iterator[tuple[Batch, pl.DataFrame]]) -> Iterator[Batch]:
+    def scored(batches: Iterable[tuple[Batch, pl.DataFrame]]) -> Iterator[Batch]:
         for batch, values in batches:
             _check_free(answers.columns, batch)
             rows = row_of_leaf.take(scorer.leaves(values))
@@ -55,6 +55,7 @@ def score_table(
 
     with model_batches(tree, data, reading) as batches:
         escaped = write_table(scored(batches), file, form)
+        batches.warn_of_cleaning()
     return Scored(scorer, escaped)
 
 

@@ -62,7 +62,10 @@ class TreeGenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if sample_weight is not None:
             weight = _unused_name("sample_weight", frame)
             frame = frame.with_columns(pl.Series(weight, _weights(sample_weight)))
-        self.tree_ = train(frame, target, weight=weight, **self.get_params())
+        # scikit-learn expects every label back as it was given.
+        self.tree_ = train(
+            frame, target, weight=weight, keep_spellings=[target], **self.get_params()
+        )
         self.classes_ = np.unique(labels)
         return self
 

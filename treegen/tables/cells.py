@@ -1,26 +1,45 @@
-"""What a written cell is: its clean text, its form, and its value as a number."""
+"""Look over the written cells of a column, a batch at a time.
 
-from collections.abc import Iterable, Sequence
+A cell's shape is the cell with every digit but 0 made a 9. Millions of numbers have few
+shapes, and each shape is written as its cells are, so it can stand for them.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
 from unicodedata import normalize
 
 import polars as pl
 
+from treegen.errors import TreegenError
+from treegen.model.keys import SPACES
 from treegen.model.values import MISSING_MARKERS
-from treegen.tables.names import SPACES
+from treegen.tables.batch import Batch
 
 # These mean no value in a column of any kind; the other markers do not in text.
-ALWAYS_MISSING = ("", "?")
+ALWAYS_MISSING = frozenset(
+    [
+        "?",
+        "#N/A",
+        "#DIV/0!",
+        "#VALUE!",
+        "#REF!",
+        "#NAME?",
+        "#NUM!",
+        "#NULL!",
+        "#SPILL!",
+        "#CALC!",
+        "#NV",
+        "#WERT!",
+    ]
+)
+# This many different cells are kept as they are. A column with as many words is text.
+SAMPLE_CELLS = 1_000
 
-_SIGN = "[+-]?"
-INTEGER = f"{_SIGN}(?:0|[1-9][0-9]{{0,17}})"
-_LEAD = "[1-9][0-9]{0,2}"
-_EXPONENT = "(?:[eE][+-]?[0-9]+)"
-# 1,234,567 and the Indian 12,34,567; then 1.234.567.
-_COMMA_GROUPS = rf"{_LEAD}(?:,[0-9]{{2,3}}){{0,4}},[0-9]{{3}}"
-_POINT_GROUPS = rf"{_LEAD}(?:\.[0-9]{{3}}){{1,5}}"
-_SPACE_GROUPS = rf"^{_SIGN}{_LEAD}(?:[ '’][0-9]{{3}})+(?:[.,][0-9]*)?$"
-_AMOUNT = r"[0-9]+(?:[., ][0-9]+)*"
-_UNIT = r" ?[%°\p{Sc}][CF]?| [\p{L}/]{1,7}[23]?|\p{Ll}{2,3}|\p{Hangul}{1,2}"
+_DIGITS = "123456789０１２３４５６７８９"
+_SHAPES = "999999999０９９９９９９９９９"
+_TO_SHAPE = str.maketrans(_DIGITS, _SHAPES)
+
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _DAY = "(?:[0-2]?[0-9]|3[01])"
 _YEAR = "(?:1[6-9]|2[0-9]|99)[0-9]{2}"
@@ -33,99 +52,137 @@ _DATES = (
     rf"{_YEAR}[-/](?:0[1-9]|1[0-2])",
     rf"{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*[0-9]{{2,4}}",
     rf"{_MONTH} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
-    rf"{_MONTH}[- ]{_YEAR}",
+    rf"{_MONTH}[- /]'?(?:{_YEAR}|[0-9]{{2}})|[0-9]{{1,4}}-{_MONTH}",
     rf"{_YEAR}[년年] ?{_DAY}[월月] ?{_DAY}[일日]",
 )
 DATE = rf"(?i:(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATES)})(?:,?[ T_]{_TIME})?|{_TIME})"
-
-# A cell has the first form that it matches, and "word" if it matches none.
-_FORMS = {
-    "date_digits": "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])",
-    "integer": INTEGER,
-    # 1.234 and 1,234 are numbers with either decimal mark, but not the same ones.
-    "open_point": rf"{_SIGN}{_LEAD}\.[0-9]{{3}}",
-    "whole_point": rf"{_SIGN}[0-9]{{1,15}}\.0*",
-    "point": rf"{_SIGN}(?:[0-9]+\.[0-9]*|\.[0-9]+){_EXPONENT}?|{_SIGN}{_COMMA_GROUPS}\.[0-9]*",
-    "open_comma": rf"{_SIGN}{_LEAD},[0-9]{{3}}",
-    "whole_comma": rf"{_SIGN}[0-9]{{1,15}},0+",
-    "comma": rf"{_SIGN}[0-9]*,[0-9]+{_EXPONENT}?|{_SIGN}{_POINT_GROUPS},[0-9]*",
-    "comma_groups": _SIGN + _COMMA_GROUPS,
-    "point_groups": _SIGN + _POINT_GROUPS,
-    "real": rf"{_SIGN}(?:[0-9]+{_EXPONENT}|(?i:inf|infinity))",
-    # More digits than an integer column holds, and then leading zeros.
-    "long": f"{_SIGN}[0-9]{{19,}}",
-    "code": f"{_SIGN}[0-9]+",
-    "boolean": "(?i:true|false)",
-    "date": DATE,
-    # A number with a unit or a currency, or negative as accountants write it.
-    "amount": rf"{_SIGN}\p{{Sc}} ?{_SIGN}{_AMOUNT}|{_SIGN}{_AMOUNT}(?:{_UNIT}|-)|\(\p{{Sc}}?{_AMOUNT}\)",
-}
-_FORM = pl.Enum([*_FORMS, "missing", "marker", "word"])
-CODES = {"long", "code"}
-OPEN = {"open_point", "open_comma"}
-_EITHER = {"date_digits", "integer", "real"} | CODES | OPEN
-# Decimal mark -> the forms that only it explains, and all that are numbers under it.
-PROOF = {
-    ".": {"point", "whole_point", "comma_groups"},
-    ",": {"comma", "whole_comma", "point_groups"},
-}
-NUMBERS = {mark: forms | _EITHER for mark, forms in PROOF.items()}
-FRACTIONS = {".": {"point", "open_point", "real"}, ",": {"comma", "open_comma", "real"}}
+DATE_DIGITS = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+PHONE = r"\+[0-9][0-9 ().-]{6,}[0-9]{2}|(\([0-9]{2,4}\) ?|[0-9]{2,4}[-.])[0-9]{3,4}[-. ][0-9]{4}"
 
 
-def clean(cells: pl.Series) -> pl.Series:
+def clean(cell: str) -> str:
     """Without outer spaces, and with composed accents."""
-    text = cells.str.strip_chars(SPACES)
-    all_ascii = text.str.len_bytes().sum() == text.str.len_chars().sum()
-    return text if all_ascii else text.str.normalize("NFC")
+    return normalize("NFC", cell.strip(SPACES))
 
 
-def forms_of(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
-    """Each clean cell's form: one of the above, "missing", "marker" or "word"."""
-    text = cells.fill_null("")
-    forms = pl.repeat("word", len(cells), dtype=_FORM, eager=True)
-    absent = text.is_in(markers(missing))
-    forms.scatter(absent.arg_true(), "missing")
-    rest = pl.DataFrame({"text": text}).with_row_index().filter(~absent)
-    rest = rest.with_columns(_plain_digits(rest["text"]))
-    # Each pattern sees only the cells that the earlier ones left.
-    for form, pattern in _FORMS.items():
-        if rest.is_empty():
-            return forms
-        found = rest["text"].str.contains(f"^(?:{pattern})$")
-        if form == "integer" and not found.all():  # those of 19 digits that fit
-            long = rest["text"].str.contains("^-?[1-9][0-9]{18}$")
-            if long.any():
-                found |= long & rest["text"].cast(pl.Int64, strict=False).is_not_null()
-        if found.any():
-            forms.scatter(rest["index"].filter(found), form)
-            rest = rest.filter(~found)
-    marked = rest["text"].str.to_lowercase().is_in(MISSING_MARKERS)
-    return forms.scatter(rest["index"].filter(marked), "marker")
+class Cells:
+    """The shapes in one column. `missing` are the user's own markers."""
+
+    def __init__(self, missing: Iterable[str] = ()) -> None:
+        self.missing = frozenset(map(clean, missing))
+        self.shapes: Counter[str] = Counter()
+        # Cells that hold no value, as they were written.
+        self.markers: set[str] = set()
+        self.sample: Counter[str] = Counter()
+        self.is_text = False
+
+    def add(self, cells: pl.Series) -> None:
+        for part in cells.head(SAMPLE_CELLS), cells.slice(SAMPLE_CELLS):
+            if len(part) and not self.is_text:
+                self._count(self._without_usual(part.alias("cell")).drop_nulls())
+
+    @classmethod
+    def of(cls, cells: pl.Series, missing: Iterable[str] = ()) -> "Cells":
+        found = cls(missing)
+        found.add(cells.cast(pl.String))
+        return found
+
+    def count(self, shapes: Iterable[str]) -> int:
+        return sum(self.shapes[shape] for shape in shapes)
+
+    def distinct(self, shapes: Collection[str]) -> int:
+        """How many different cells of the sample have these shapes."""
+        return sum(cell.translate(_TO_SHAPE) in shapes for cell in self.sample)
+
+    def share(self, pattern: str) -> float:
+        """The share of the sample's cells that match."""
+        matches = re.compile(pattern).fullmatch
+        found = sum(n for cell, n in self.sample.items() if matches(clean(cell)))
+        return found / (self.sample.total() or 1)
+
+    def _without_usual(self, cells: pl.Series) -> pl.Series:
+        """Once a column has many plain numbers, more of the kind can change nothing."""
+        if len(cells) <= SAMPLE_CELLS or len(self.sample) <= 20:
+            return cells
+        fractions = [
+            s for s in self.shapes if re.fullmatch(r"-?[09]+\.9{1,2}|-?[09]+\.9{4,}", s)
+        ]
+        if sum(self.shapes[shape] for shape in fractions) > 20:
+            shape, usual = (
+                fractions[0],
+                cells.cast(pl.Float64, strict=False).is_finite(),
+            )
+        elif "99" in self.shapes or "999" in self.shapes or "9999" in self.shapes:
+            if any("." in shape for shape in self.shapes):
+                return cells
+            shape, usual = "9999", cells.str.contains("^-?(0|[1-9][0-9]{0,17})$")
+        else:
+            return cells
+        self.shapes[shape] += int(usual.sum())
+        return cells.filter(~usual.fill_null(False))
+
+    def _count(self, cells: pl.Series) -> None:
+        counts = cells.value_counts()
+        missing = self.missing
+        if len(counts) <= SAMPLE_CELLS:
+            self._keep(counts)
+        else:
+            self._keep(counts.bottom_k(SAMPLE_CELLS, by="cell"))
+            marked = counts["cell"].str.strip_chars(SPACES).is_in([*missing])
+            self.markers.update(counts["cell"].filter(marked))
+            shapes = counts.filter(~marked).with_columns(_shapes_of(pl.col("cell")))
+            counts, missing = shapes.group_by("cell").sum(), frozenset()
+        for cell, rows in counts.iter_rows():
+            if _is_marker(cell, missing):
+                self.markers.add(cell)
+            else:
+                self.shapes[cell.translate(_TO_SHAPE)] += rows
+        if len(self.shapes) > SAMPLE_CELLS:
+            self.is_text = (
+                sum(s.lower() != s.upper() for s in self.shapes) > SAMPLE_CELLS
+            )
+
+    def _keep(self, counts: pl.DataFrame) -> None:
+        if len(self.sample) < SAMPLE_CELLS:
+            rows = counts.iter_rows()
+            self.sample.update(
+                {c: n for c, n in rows if not _is_marker(c, self.missing)}
+            )
 
 
-def markers(missing: Iterable[str]) -> list[str]:
-    return [normalize("NFC", m.strip(SPACES)) for m in (*ALWAYS_MISSING, *missing)]
-
-
-def plain_numbers(cells: pl.Series, mark: str) -> pl.Series:
-    """Cells that are numbers, spelt as Python would: no groups, a decimal point."""
-    text = _plain_digits(clean(cells))
-    text = text.str.replace_all("," if mark == "." else ".", "", literal=True)
-    return text.str.replace(",", ".", literal=True).str.replace(r"([0-9])\.0*$", "$1")
-
-
-def _plain_digits(text: pl.Series) -> pl.Series:
-    """With ASCII digits and signs, and no spaces between groups of thousands."""
-    unusual = text.str.contains("[^!-&(-~]").arg_true()
-    if unusual.is_empty():
-        return text
-    some = text.gather(unusual)
-    # NFKC alone would also turn 2² into 22.
-    some = some.str.replace_many(
-        list("０１２３４５６７８９．，－＋−\xa0\u202f\u2009"),
-        list("0123456789.,-+-   "),
+def _is_marker(cell: str, missing: Collection[str]) -> bool:
+    cell = cell.strip(SPACES + '"')
+    return (
+        cell.lower() in MISSING_MARKERS
+        or cell in ALWAYS_MISSING
+        or bool(missing and clean(cell) in missing)
     )
-    joined = some.str.replace_all("[ '’]", "")
-    some = joined.zip_with(some.str.contains(_SPACE_GROUPS), some)
-    return text.clone().scatter(unusual, some)
+
+
+def _shapes_of(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_many([*_DIGITS], [*_SHAPES])
+
+
+class Fault(Exception):
+    """A column cannot be read, because of the cells that have these shapes."""
+
+    def __init__(self, shapes: Collection[str], problem: str) -> None:
+        self.shapes, self.problem = shapes, problem
+
+    def place(self, batches: Iterable[Batch], name: str) -> TreegenError:
+        """An error about the first such cell."""
+        for batch in batches:
+            text = pl.lit(batch.frame[name].cast(pl.String))
+            shapes = pl.select(_shapes_of(text)).to_series()
+            if (found := shapes.is_in([*self.shapes])).any():
+                return batch.fault(found.arg_true()[0], name, self.problem)
+        return TreegenError("the table changed while it was being read; try again")
+
+
+def raise_all(errors: list[TreegenError]) -> None:
+    """One error for every column at fault, so that one run names them all."""
+    if len(errors) > 1:
+        listed = " ".join(f"({i}) {error}." for i, error in enumerate(errors, 1))
+        raise TreegenError(f"{len(errors)} columns cannot be read: {listed}")
+    if errors:
+        raise errors[0]

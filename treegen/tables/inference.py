@@ -1,153 +1,189 @@
-"""Give a table's columns their kinds for training, and say what was left out."""
+"""Give a table's columns their kinds and readings for training, and say what was left out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import polars as pl
 
 from treegen.errors import TreegenError
+from treegen.model.reading import Reading
+from treegen.model.tree import Column
 from treegen.tables.batch import Batch
-from treegen.tables.kinds import DATES, Plan, Role, plan_column
-from treegen.tables.names import match_columns
+from treegen.tables.cells import SAMPLE_CELLS, Cells, Fault, raise_all
+from treegen.tables.choices import Choices, Roles
+from treegen.tables.kinds import Context, Plan, plan_column, why_set_aside
+from treegen.tables.numbers import Numbers, file_mark, with_markers
 from treegen.tables.options import ReadOptions
-from treegen.tables.parsing import is_text
+from treegen.tables.parsing import Unreadable, is_text, read_column
 from treegen.tables.records import stack
 from treegen.tables.sources import Source
-from treegen.tables.survey import Survey
-from treegen.tables.typed import holds_dates, spells_numbers, usable
+from treegen.tables.spellings import text_reading
+from treegen.tables.typed import unmarked, usable
 
-
-@dataclass(frozen=True)
-class Choices:
-    """What the user said about columns, by the names that they typed."""
-
-    target: str
-    ignore: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    numeric: Sequence[str] = ()
-
-    def roles(self, batch: Batch) -> tuple[str, dict[str, Role]]:
-        """The target's name, and the role of each column that is not ignored."""
-        names = batch.frame.columns
-        (target,), ignore, categorical, numeric = (
-            match_columns(
-                [given] if isinstance(given, str) else given, names, batch.origin
-            )
-            for given in ([self.target], self.ignore, self.categorical, self.numeric)
-        )
-        if target in ignore:
-            raise TreegenError(f"{target!r} is the target; take it out of --ignore")
-        if both := sorted(set(categorical) & set(numeric)):
-            raise TreegenError(
-                f"{both[0]!r} is given as --categorical and --numeric; choose one"
-            )
-        roles: dict[str, Role] = dict.fromkeys(names, "feature")
-        roles[target] = "target"
-        roles.update(dict.fromkeys(categorical, "categorical"))
-        roles.update(dict.fromkeys(numeric, "numeric"))
-        for name in ignore:
-            roles.pop(name, None)
-        return target, roles
+_PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?"
 
 
 @dataclass
-class Typed:
-    target: str
-    # The usable columns, some rows at a time. It can be read once.
-    frames: Iterable[pl.DataFrame] = ()
+class Findings:
+    """What reading a table has found out about it."""
+
+    roles: Roles
+    missing: Sequence[str] = ()
+    # Whether its text comes from a file, and so is trimmed.
+    written: bool = False
+    readings: dict[str, Reading] = field(default_factory=dict)
     set_aside: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def add_text(
+        self,
+        name: str,
+        cells: Sequence[str],
+        count: Callable[[], Mapping[str, int]] | None,
+        padded: bool = False,
+    ) -> None:
+        """Look at a text column's distinct cells. Without `count`, they are only some."""
+        if not self.written and self.roles.of[name] == "feature":
+            sample = Cells.of(pl.Series(sorted(cells)[:SAMPLE_CELLS], dtype=pl.String))
+            if why := why_set_aside(name, sample, written=False):
+                self.set_aside[name] = why
+                return
+            if len(sample.sample) > 10 and sample.share(_PLAIN_NUMBER) == 1:
+                self.notes.append(
+                    f"column {name!r} holds numbers as text, so they are categories;"
+                    f" compare them by size with --numeric {name!r}"
+                )
+        self.readings[name], notes = text_reading(
+            name,
+            cells if count else (),
+            count or dict,
+            self.missing,
+            self.written,
+            self.roles.merging[name],
+            padded,
+        )
+        self.notes += notes
 
 
 def type_columns(
     source: Source, choices: Choices, reading: ReadOptions, kept_bytes: int = 0
-) -> Typed:
-    """Written cells are read twice, to survey and to convert, unless they are kept."""
+) -> tuple[Findings, Iterable[pl.DataFrame]]:
+    """The usable columns, some rows at a time, with their text still as it was written.
+
+    Written cells are read twice, to survey and to convert, unless they are kept.
+    """
     batches = source.batches()
     first = next(batches)
     if first.cells == "typed":
         return _keep_types([first, *batches], choices, reading)
     if first.cells == "strings" and first.frame.is_empty():
         raise _no_rows(first)
-    target, roles = choices.roles(first)
-    survey, kept = Survey(reading), [first]
-    survey.add(first, list(roles))
-    rows, size, notes = first.frame.height, 0.0, list(first.notes)
-    for batch in batches:
+    roles = choices.roles(first.frame.columns, first.origin)
+    found = Findings(roles, reading.missing, first.cells == "written")
+    columns = {name: Cells(reading.missing) for name in roles.of}
+    kept: list[Batch] = []
+    rows, size = 0, 0.0
+    for batch in chain([first], batches):
         if batch.cells != first.cells:
             raise _mixed_formats(batch)
-        survey.add(batch, list(roles))
+        for name, cells in columns.items():
+            cells.add(batch.frame[name])
         rows += batch.frame.height
-        notes += batch.notes
-        size += batch.frame.estimated_size() + 16 * batch.frame.height * len(roles)
-        kept = [*kept, batch] if size < kept_bytes else []
+        found.notes += batch.notes
+        size += batch.frame.estimated_size() + 16 * batch.frame.height * len(columns)
+        kept = [*kept, batch] if size < kept_bytes or batch is first else []
     if not rows:
         raise _no_rows(first)
     if kept:
         source = replace(source, batches=lambda: iter(kept))
 
-    typed = Typed(target)
+    hint = file_mark(Numbers(c) for c in columns.values() if not c.is_text)
+    context = Context(reading.decimal, first.separator, hint)
     plans: dict[str, Plan] = {}
-    for name, role in roles.items():
-        if role == "feature" and not first.headings.get(name, name).strip():
-            if survey.tallies[name].forms:
-                typed.set_aside[name] = "it has no name"
-        elif (plan := plan_column(survey, source, name, role)).kind == "date":
-            typed.set_aside[name] = DATES
-        else:
-            plans[name] = plan
-    typed.notes = notes + [plan.note for plan in plans.values() if plan.note]
-    typed.frames = _converted(source, plans, survey)
-    return typed
+    errors = []
+    for name, cells in columns.items():
+        if roles.of[name] == "feature" and (why := why_set_aside(name, cells)):
+            # A separator at the start of each line makes a column with nothing in it.
+            found.set_aside |= {name: why} if cells.shapes else {}
+            continue
+        try:
+            plans[name] = plan_column(name, roles.of[name], cells, context)
+        except Fault as fault:
+            errors.append(fault.place(source.batches(), name))
+    raise_all(errors)
+    found.readings = {name: plan.reading for name, plan in plans.items()}
+    found.notes += [plan.note for plan in plans.values() if plan.note]
+    return found, _converted(source, plans)
 
 
-def _converted(
-    source: Source, plans: dict[str, Plan], survey: Survey
-) -> Iterator[pl.DataFrame]:
+def _converted(source: Source, plans: dict[str, Plan]) -> Iterator[pl.DataFrame]:
     for batch in source.batches():
-        yield pl.DataFrame({n: p.apply(batch, n, survey) for n, p in plans.items()})
+        yield pl.DataFrame({n: _convert(batch, n, plan) for n, plan in plans.items()})
 
 
-def _keep_types(batches: list[Batch], choices: Choices, reading: ReadOptions) -> Typed:
+def _convert(batch: Batch, name: str, plan: Plan) -> pl.Series:
+    if plan.kind == "text":
+        return batch.frame[name]
+    column = Column(name, plan.kind, "threshold", reading=plan.reading)
+    try:
+        return read_column(column, batch.frame[name], plan.whole)
+    except Unreadable as fault:
+        problem = "cannot be read like the rest of its column; correct it"
+        raise batch.fault(fault.row, name, problem) from None
+
+
+def _keep_types(
+    batches: list[Batch], choices: Choices, reading: ReadOptions
+) -> tuple[Findings, list[pl.DataFrame]]:
     if odd := next((batch for batch in batches if batch.cells != "typed"), None):
         raise _mixed_formats(odd)
     if not any(batch.frame.height for batch in batches):
         raise _no_rows(batches[0])
-    target, roles = choices.roles(batches[0])
-    typed, columns = Typed(target), {}
-    for name, role in roles.items():
-        values = usable(stack([b.frame[name] for b in batches]), reading.missing)
-        if isinstance(values, str):
-            if role != "feature":
-                raise TreegenError(
-                    f"column {name!r} cannot be used, since {values};"
-                    " convert it to text or numbers"
-                )
-            typed.set_aside[name] = values
-        elif role == "feature" and holds_dates(values):
-            typed.set_aside[name] = DATES
-        elif role == "numeric" and is_text(values):
-            columns[name] = _as_numbers(batches, name, reading)
-        else:
-            columns[name] = values
-            if role == "feature" and spells_numbers(values):
-                typed.notes.append(
-                    f"column {name!r} holds numbers as text, so they are categories;"
-                    f" compare them by size with --numeric {name!r}"
-                )
-    typed.frames = [pl.DataFrame(columns)]
-    return typed
+    roles = choices.roles(batches[0].frame.columns, batches[0].origin)
+    found, columns, errors = Findings(roles, reading.missing), {}, []
+    for name in roles.of:
+        try:
+            if (values := _typed_column(batches, name, found, reading)) is not None:
+                columns[name] = values
+        except TreegenError as error:
+            errors.append(error)
+    raise_all(errors)
+    return found, [pl.DataFrame(columns)]
 
 
-def _as_numbers(batches: list[Batch], name: str, reading: ReadOptions) -> pl.Series:
-    texts = [
-        replace(b, frame=b.frame[name].cast(pl.String).to_frame()) for b in batches
-    ]
-    survey = Survey(reading)
-    for batch in texts:
-        survey.add(batch, [name])
-    plan = plan_column(survey, Source(None, lambda: iter(texts)), name, "numeric")
-    return stack([plan.apply(batch, name, survey) for batch in texts])
+def _typed_column(
+    batches: list[Batch], name: str, found: Findings, reading: ReadOptions
+) -> pl.Series | None:
+    role = found.roles.of[name]
+    raw, markers = unmarked(stack([b.frame[name] for b in batches]), reading.missing)
+    values = usable(raw)
+    if isinstance(values, str) and role != "feature":
+        raise TreegenError(
+            f"column {name!r} cannot be used, since {values}; convert it to text or numbers"
+        )
+    if isinstance(values, str):
+        found.set_aside[name] = values
+        return None
+    if is_text(values) and role != "numeric":
+        return values
+    if role == "feature" and (why := why_set_aside(name, Cells())):
+        found.set_aside[name] = why
+        return None
+    plan = Plan("boolean", Reading(missing=tuple(sorted(markers))))
+    if is_text(values):
+        try:
+            cells = Cells.of(values, reading.missing)
+            plan = plan_column(name, role, cells, Context(reading.decimal))
+        except Fault as fault:
+            raise fault.place(batches, name) from None
+    elif values.dtype.is_numeric():
+        plan = Plan("number", with_markers(plan.reading, reading.missing))
+    found.readings[name] = plan.reading
+    whole = replace(
+        batches[0], frame=values.to_frame(name), positions=range(1, len(values) + 1)
+    )
+    return _convert(whole, name, plan)
 
 
 def _no_rows(batch: Batch) -> TreegenError:

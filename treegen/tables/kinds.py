@@ -1,114 +1,153 @@
-"""Decide what each column of written cells is, from the whole of it."""
+"""Decide what a column of written cells is, from the whole of it."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal
+import re
+from typing import Literal, NamedTuple
 
-import polars as pl
-
-from treegen.tables.batch import Batch
-from treegen.tables.cells import CODES, FRACTIONS, NUMBERS
-from treegen.tables.parsing import (
-    parse_booleans,
-    parse_numbers,
-    parse_text,
-    without_markers,
-)
-from treegen.tables.sources import Source
-from treegen.tables.survey import MANY, Survey, Tally
+from treegen.model.keys import SPACES
+from treegen.model.reading import PLAIN, Reading
+from treegen.model.tree import Kind
+from treegen.tables.cells import DATE, DATE_DIGITS, PHONE, Cells, Fault
+from treegen.tables.numbers import Numbers, padding_of
 
 DATES = "it holds dates or times"
-# A column is of dates if this share of its cells are.
-DATE_SHARE = 0.9
-
 # What the user said that a column is, if anything.
 Role = Literal["target", "categorical", "numeric", "feature"]
 
+_MOST = 0.9
+_FEW_AMOUNTS = 20
+_PHONE_NAME = re.compile(r"(?i)phone|mobile|(^|[\W_])(tel|fax)($|[\W_])")
+_WITH_UNIT = re.compile(
+    r"[+-]?[09][09., ]*( ?°[CF]?| [^\W\d]{1,7}(/\w+)?[09]?|[a-z]{2,3}|[가-힣]{1,2}|-)"
+)
 
-@dataclass(frozen=True)
-class Plan:
-    """How to read one column."""
 
-    kind: Literal["text", "boolean", "whole", "fraction", "date"]
-    mark: str = "."
+class Plan(NamedTuple):
+    """How to read one column. Text gets its reading later, from its categories."""
+
+    kind: Kind
+    reading: Reading = PLAIN
+    whole: bool = False
     note: str | None = None
 
-    def apply(self, batch: Batch, name: str, survey: Survey) -> pl.Series:
-        cells, missing = batch.frame[name], survey.reading.missing
-        if self.kind == "boolean":
-            return parse_booleans(cells)
-        if self.kind != "text":
-            return parse_numbers(cells, self.mark, self.kind == "whole", missing)
-        if survey.tallies[name].tidy:
-            return cells
-        if batch.cells == "written":
-            return parse_text(cells, missing)
-        return without_markers(cells, missing)
+
+class Context(NamedTuple):
+    """What is known of the decimal mark, from outside the column."""
+
+    given: str | None = None
+    separator: str | None = None
+    hint: str | None = None
 
 
-def plan_column(survey: Survey, source: Source, name: str, role: Role) -> Plan:
-    tally = survey.tallies[name]
-    mark = survey.decimal_mark(name)
-    likely = mark or tally.proven_mark or "."
-    numbers = tally.forms & NUMBERS[likely]
-    words = tally.forms - numbers
-    fractional = bool(numbers & FRACTIONS[likely])
-    # 01234 is a code, unless it stands among measurements.
-    coded = bool(numbers & CODES) and not fractional
+def why_set_aside(name: str, cells: Cells, written: bool = True) -> str | None:
+    """Why a column that the user has said nothing about is no feature."""
+    if re.fullmatch(r"Unnamed: \d+|\(column \d+\)", name):
+        return "it has no name"
+    if not any("9" in shape for shape in cells.shapes):
+        return None
+    if cells.share(DATE) >= _MOST or (written and cells.share(DATE_DIGITS) == 1):
+        return DATES
+    phone = "[0-9 ()+.-]{7,}" if _PHONE_NAME.search(name) else PHONE
+    is_fraction = cells.share(r"[+-]?[0-9]*\.[0-9]*") >= _MOST
+    return (
+        "it holds phone numbers" if cells.share(phone) >= _MOST > is_fraction else None
+    )
 
+
+def plan_column(name: str, role: Role, cells: Cells, context: Context) -> Plan:
+    """A column that cannot be read is a `Fault`."""
+    if role != "numeric" and (cells.is_text or not cells.shapes):
+        return Plan("text")
+    words = {shape.strip(SPACES).lower() for shape in cells.shapes}
+    if role != "numeric" and words <= {"true", "false"}:
+        trim = padding_of([*cells.shapes, *cells.markers])
+        markers = sorted({marker.strip(trim) for marker in cells.markers})
+        return Plan("boolean", Reading(trim, tuple(markers)))
+    numbers = Numbers(cells)
+    likely = context.given or numbers.likely
+    fitting = numbers.fitting[likely]
+    others = cells.shapes.keys() - fitting
     if role != "numeric":
-        if tally.forms == {"boolean"}:
-            return Plan("boolean")
-        if role == "feature" and _holds_dates(tally):
-            return Plan("date")
-        if coded or not tally.forms or (words and role == "categorical"):
+        if not numbers.has_fractions(likely) and (
+            plan := _plan_codes(name, cells, fitting)
+        ):
+            return plan
+        is_dressed = any(re.search("[^-+.,09 eE]", shape) for shape in fitting)
+        if role == "categorical" and (others or is_dressed):
             return Plan("text")
-        if words and not _are_strays(tally, numbers, words):
-            return _plan_words(survey, source, name, numbers)
-    if words:
-        mend = "correct it, or add it to --missing"
+        if others and not _are_slips(cells, fitting, others):
+            return _plan_words(
+                name, cells, fitting, numbers.fitting["."] | numbers.fitting[","]
+            )
+    if others:
+        fix = "correct it, or add it to --missing"
         if role != "numeric":
-            mend += f", or read the column as text with --categorical {name!r}"
-        problem = f"is not a number like the rest of its column; {mend}"
-        raise survey.fault(source.batches(), name, words, problem)
-    if mark is None:
+            fix += f", or read the column as text with --categorical {name!r}"
+        raise Fault(others, f"is not a number like the rest of its column; {fix}")
+    try:
+        mark = context.given or numbers.decimal_mark(context.separator, context.hint)
+        reading = numbers.reading(mark)
+    except Fault:
         if role == "categorical":
             return Plan("text")
-        raise survey.open_mark_fault(source.batches(), name)
-    return Plan("fraction" if fractional or "long" in numbers else "whole", mark)
+        raise
+    whole = not numbers.has_fractions(mark) and not _are_too_long(cells, fitting)
+    return Plan("number", reading, whole)
 
 
-def _holds_dates(tally: Tally) -> bool:
-    if tally.forms == {"date_digits"}:
-        return True
-    return tally.counts["date"] >= DATE_SHARE * tally.count(tally.forms) > 0
+def _plan_codes(name: str, cells: Cells, numbers: set[str]) -> Plan | None:
+    """Among whole numbers, 01234 is a code, and so is one too long for an integer."""
+    if _are_too_long(cells, numbers):
+        return Plan("text")
+    if not any(re.fullmatch("[+-]?0[09]+", shape.strip(SPACES)) for shape in numbers):
+        return None
+    note = (
+        f"column {name!r} has leading zeros, as codes do, so it is text;"
+        f" if it holds amounts, compare them by size with --numeric {name!r}"
+    )
+    return Plan("text", note=note if numbers == cells.shapes.keys() else None)
 
 
-def _are_strays(tally: Tally, numbers: Collection[str], words: Collection[str]) -> bool:
+def _are_too_long(cells: Cells, numbers: set[str]) -> bool:
+    digits = max((sum(map(str.isdigit, shape)) for shape in numbers), default=0)
+    return (
+        digits > 19
+        or digits == 19
+        and any(
+            re.fullmatch("[+-]?[0-9]{19}", cell) and abs(int(cell)) >= 2**63
+            for cell in cells.sample
+        )
+    )
+
+
+def _are_slips(cells: Cells, numbers: set[str], others: set[str]) -> bool:
     """Tell slips among numbers from categories (2, 4, more) and mixed codes (A/5, 17)."""
-    good, bad = tally.count(numbers), tally.count(words)
+    good, bad = cells.count(numbers), cells.count(others)
     if good > 2 and bad <= max(1, good / 100):
         return True
-    distinct = tally.distinct(numbers)
+    distinct = cells.distinct(numbers)
     measured = distinct > 10 or (good > bad and distinct == good)
-    return measured and (bad <= good / 10 or tally.distinct(words) <= 3)
+    return measured and (
+        bad <= good / 10 or max(len(others), cells.distinct(others)) <= 3
+    )
 
 
-def _plan_words(survey: Survey, source: Source, name: str, numbers: set[str]) -> Plan:
-    """Text, unless it is numbers in a dress that would make each one a category."""
-    tally = survey.tallies[name]
-    dressed = {"amount"} | (NUMBERS["."] | NUMBERS[","]) - numbers
-    amounts = tally.count(dressed | numbers)
-    if amounts < 0.9 * tally.count(tally.forms) or not tally.count(dressed):
+def _plan_words(name: str, cells: Cells, fitting: set[str], numbers: set[str]) -> Plan:
+    """Text, unless it is numbers with units, each of which would become a category."""
+    amounts = numbers | {
+        s for s in cells.shapes if _WITH_UNIT.fullmatch(s.strip(SPACES))
+    }
+    if amounts == fitting or cells.count(amounts) < _MOST * cells.shapes.total():
         return Plan("text")
-    if tally.distinct(dressed | numbers) < MANY:
-        example = min(c.strip() for f in dressed for c in tally.examples.get(f, ()))
+    if cells.distinct(amounts) <= _FEW_AMOUNTS:
+        example = min(
+            cell.strip() for cell in cells.sample if not cell.strip().isdigit()
+        )
         note = (
             f"column {name!r} is read as text, since {example!r} is not a plain number"
         )
         return Plan("text", note=note)
     problem = (
-        "is not a plain number; remove units, signs and brackets from the column,"
+        "is not a plain number; remove the units from the column,"
         f" or use --categorical {name!r} or --ignore {name!r}"
     )
-    raise survey.fault(source.batches(), name, dressed, problem)
+    raise Fault(amounts - fitting, problem)

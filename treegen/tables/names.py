@@ -1,21 +1,15 @@
 """Find a column by a name as people type it."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from treegen.errors import TreegenError
 from treegen.limits import MAX_COLUMNS
+from treegen.model.keys import SPACES as SPACES
+from treegen.model.keys import fold as fold
 
-# What may pad a name or a cell, seen or unseen.
-SPACES = " \t\r\n\v\f\0\x85\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 _MOST_LISTED = 12
-
-
-def fold(name: str) -> str:
-    """The same text for names that differ in case, accent form or outer spaces."""
-    return unicodedata.normalize("NFC", name.strip(SPACES).casefold())
 
 
 def match_columns(
@@ -25,13 +19,14 @@ def match_columns(
     spellings: dict[str, list[str]] = {}
     for name in names:
         spellings.setdefault(fold(name), []).append(name)
-    found = []
-    for name in map(str, wanted):
-        matches = spellings.get(fold(name), [])
-        if not matches:
-            raise TreegenError(
-                f"{table} has no column {name!r}; {_suggestion(name, spellings)}"
-            )
+    found, wanted = [], list(map(str, wanted))
+    if absent := [name for name in wanted if fold(name) not in spellings]:
+        listed = " or ".join(map(repr, absent[:_MOST_LISTED]))
+        raise TreegenError(
+            f"{table} has no column {listed}; {_suggestion(absent[0], spellings)}"
+        )
+    for name in wanted:
+        matches = spellings[fold(name)]
         if len(matches) > 1 and name not in matches:
             raise TreegenError(
                 f"{name!r} could be {' or '.join(map(repr, matches))} in {table};"

@@ -1,57 +1,40 @@
 """Read a whole table into memory, to train on it or to put it to a model."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from treegen.model.tree import Tree
+from treegen.model.tree import Column, Tree
 from treegen.tables.batch import frame_of
-from treegen.tables.inference import Choices, type_columns
+from treegen.tables.cells import SAMPLE_CELLS
+from treegen.tables.choices import Choices
+from treegen.tables.inference import Findings, type_columns
 from treegen.tables.model_input import model_batches
 from treegen.tables.options import ReadOptions
-from treegen.tables.parsing import is_repeating_text
+from treegen.tables.parsing import is_repeating_text, is_text, read_column
 from treegen.tables.records import stack
-from treegen.tables.sources import open_source
-from treegen.tables.twins import Twins
+from treegen.tables.sources import Source
+from treegen.tables.spellings import MOST_COMPARED
 
 # A file whose cells fit in this is parsed only once.
 _KEPT_BYTES = 1 << 29
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     # The target and every usable column, as text, booleans or numbers.
     frame: pl.DataFrame
-    name: str | None
-    # As the table spells it.
-    target: str
-    # Column name -> why it is not in the frame.
-    set_aside: dict[str, str]
-    notes: list[str]
+    found: Findings
 
 
 def read_training_table(
-    data: Any,
-    target: str,
-    reading: ReadOptions,
-    *,
-    ignore: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    numeric: Sequence[str] = (),
+    source: Source, choices: Choices, reading: ReadOptions
 ) -> Table:
-    with open_source(data, reading, [str(target)]) as source:
-        choices = Choices(target, ignore, categorical, numeric)
-        typed = type_columns(source, choices, reading, _KEPT_BYTES)
-        frame, categories = _joined(typed.frames)
-    twins = Twins()
-    twins.add(
-        categories[c.name].to_series().alias(c.name) if c.name in categories else c
-        for c in frame
-    )
-    notes = typed.notes + twins.notes()
-    return Table(frame, source.name, typed.target, typed.set_aside, notes)
+    found, frames = type_columns(source, choices, reading, _KEPT_BYTES)
+    columns = (_read_text(c, found) if is_text(c) else c for c in _joined(frames))
+    kept = {c.name: c for c in columns if c.name not in found.set_aside}
+    return Table(pl.DataFrame(kept), found)
 
 
 def read_for_model(
@@ -64,9 +47,7 @@ def read_for_model(
     return frame_of(columns, sum(map(len, frames)))
 
 
-def _joined(
-    frames: Iterable[pl.DataFrame],
-) -> tuple[pl.DataFrame, dict[str, pl.Categories]]:
+def _joined(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """All the rows. Text that repeats is kept as codes, and so is hashed only once."""
     parts: list[pl.DataFrame] = []
     categories: dict[str, pl.Categories] = {}
@@ -79,4 +60,20 @@ def _joined(
             for name, known in categories.items()
         )
         parts.append(frame.with_columns(codes))
-    return pl.concat(parts), categories
+    return pl.concat(parts)
+
+
+def _read_text(text: pl.Series, found: Findings) -> pl.Series:
+    cells = text.unique().drop_nulls()
+    if len(cells) > MOST_COMPARED:
+        found.add_text(text.name, text.drop_nulls().head(SAMPLE_CELLS).to_list(), None)
+    else:
+        found.add_text(text.name, cells.to_list(), partial(_count, text))
+    if text.name in found.set_aside:
+        return text
+    column = Column(text.name, "text", "category", reading=found.readings[text.name])
+    return read_column(column, text)
+
+
+def _count(text: pl.Series) -> dict[str, int]:
+    return dict(text.drop_nulls().alias("cell").value_counts().iter_rows())

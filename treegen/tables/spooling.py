@@ -1,45 +1,30 @@
-"""Clean and type text files that are too large for memory, into Parquet."""
+"""Type text files that are too large for memory, into Parquet."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from treegen.tables.inference import Choices, type_columns
+from treegen.tables.choices import Choices
+from treegen.tables.inference import Findings, type_columns
 from treegen.tables.options import ReadOptions
 from treegen.tables.sources import open_source
-from treegen.tables.twins import Twins
 
 
-@dataclass(frozen=True)
-class SpooledTable:
-    """A `Table` whose frame is in files, in the order of its rows."""
+class SpooledTable(NamedTuple):
+    """A `Table` whose rows are in files, in order, and whose text is still as written."""
 
     paths: list[Path]
     name: str | None
-    target: str
-    set_aside: dict[str, str]
-    notes: list[str]
+    found: Findings
 
 
 def spool_training_table(
-    paths: Any,
-    target: str,
-    reading: ReadOptions,
-    folder: Path,
-    *,
-    ignore: Sequence[str] = (),
-    categorical: Sequence[str] = (),
-    numeric: Sequence[str] = (),
+    paths: Any, choices: Choices, reading: ReadOptions, folder: Path
 ) -> SpooledTable:
     """`paths` is a path, a pattern or a list of them. `folder` is the caller's own."""
-    parts, twins = [], Twins()
-    with open_source(paths, reading, [str(target)]) as source:
-        choices = Choices(target, ignore, categorical, numeric)
-        typed = type_columns(source, choices, reading)
-        for number, frame in enumerate(typed.frames):
+    parts = []
+    with open_source(paths, reading, [str(choices.target)]) as source:
+        found, frames = type_columns(source, choices, reading)
+        for number, frame in enumerate(frames):
             parts.append(Path(folder, f"part-{number:06}.parquet"))
             frame.write_parquet(parts[-1], compression="lz4")
-            twins.add(frame)
-    notes = typed.notes + twins.notes()
-    return SpooledTable(parts, source.name, typed.target, typed.set_aside, notes)
+    return SpooledTable(parts, source.name, found)

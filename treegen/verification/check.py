@@ -1,10 +1,8 @@
 """The public `verify`: run artifacts on their engines, and compare with `classify`."""
 
-from __future__ import annotations
-
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from treegen.emit.options import ExportOptions
 from treegen.emit.targets import check_options
@@ -14,21 +12,8 @@ from treegen.model.forms import as_tree
 from treegen.model.tree import Tree
 from treegen.tables.options import ReadOptions
 from treegen.verification.artifacts import Artifact, identify
-from treegen.verification.comparison import (
-    Verified,
-    compare,
-    compare_edits,
-    compare_rows,
-    compare_table,
-)
+from treegen.verification.comparison import Verified, compare, compare_table
 from treegen.verification.engines.runners import missing_engine, runners_for
-from treegen.verification.witnesses.rows import Row
-
-if TYPE_CHECKING:
-    import polars as pl
-
-# Data is run in batches, as Python's rows take far more memory than a frame's.
-_CELLS_AT_ONCE = 3_000_000
 
 
 def verify(
@@ -74,32 +59,26 @@ def verify_files(
         check_options(tree, artifact.options)
         if not runners_for(tree, artifact, db):
             raise TreegenError(missing_engine(artifact))
-    frame = None
-    if data is not None:
-        from treegen.tables.reading import read_for_model
-
-        frame = read_for_model(tree, data, reading)
-    records = []
-    for artifact, record in zip(
-        artifacts, _compare_with_frame(tree, artifacts, frame, db), strict=True
-    ):
-        witness_rows = record.witness_rows + compare_edits(tree, artifact, db)
-        if db is not None and table is not None and artifact in on_db:
-            record = record._replace(table=compare_table(tree, artifact, db, table))
-        records.append(record._replace(witness_rows=witness_rows))
-    return records
+    records = _compare(tree, artifacts, data, reading, db)
+    if db is None or table is None:
+        return records
+    return [
+        r._replace(table=compare_table(tree, a, db, table)) if a in on_db else r
+        for a, r in zip(artifacts, records, strict=True)
+    ]
 
 
 def verify_texts(
     tree: Tree,
     texts: Mapping[Any, str],
-    frame: pl.DataFrame | None = None,
+    data: Any = None,
     db: str | None = None,
+    reading: ReadOptions | None = None,
 ) -> list[Verified]:
     """Verify fresh exports by their file names, skipping those that have no engine."""
     assumed = ExportOptions("")
     artifacts = [identify(str(name), text, assumed) for name, text in texts.items()]
-    return _compare_with_frame(tree, artifacts, frame, db)
+    return _compare(tree, artifacts, data, reading or ReadOptions(), db)
 
 
 def _artifacts_for(db: str, artifacts: list[Artifact]) -> list[Artifact]:
@@ -114,18 +93,17 @@ def _artifacts_for(db: str, artifacts: list[Artifact]) -> list[Artifact]:
     )
 
 
-def _compare_with_frame(
-    tree: Tree, artifacts: list[Artifact], frame: pl.DataFrame | None, db: str | None
+def _compare(
+    tree: Tree,
+    artifacts: list[Artifact],
+    data: Any,
+    reading: ReadOptions,
+    db: str | None,
 ) -> list[Verified]:
-    names = [column.name for column in tree.used_columns]
-    batches: Iterator[list[Row]] = iter([])
-    if frame is not None and names:
-        # Rows that are alike in every column that the tree reads are run once.
-        distinct = frame[names].unique(maintain_order=True)
-        size = max(1, _CELLS_AT_ONCE // len(names))
-        batches = (part.to_dicts() for part in distinct.iter_slices(size))
-    records = compare(tree, artifacts, next(batches, []), db)
-    for rows in batches:
-        compare_rows(tree, artifacts, rows, db)
-    total = 0 if frame is None else len(frame)
-    return [r._replace(data_rows=total) if r.engine else r for r in records]
+    if data is None:
+        return compare(tree, artifacts, None, db)
+    from treegen.verification.data_rows import DataRows
+
+    rows = DataRows(tree, data, reading)
+    rows.check_known()
+    return compare(tree, artifacts, rows, db)

@@ -1,28 +1,23 @@
-"""Run artifacts on witness rows and on given rows, sharing the work among them."""
+"""Run artifacts on witness rows and on a table's rows, sharing the work among them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from treegen.emit.options import MOST_FLAT_RULES
+from treegen.emit.cases import code_style
 from treegen.errors import MismatchError
-from treegen.model.answers import leaf_answers
 from treegen.model.tree import Tree
 from treegen.rules.wording import visible
 from treegen.verification.artifacts import Artifact
 from treegen.verification.engines.runners import runners_for
-from treegen.verification.messages import difference_lines, table_lines
+from treegen.verification.messages import difference_lines, table_faults
 from treegen.verification.trial import Trial
-from treegen.verification.witnesses.edits import edit_probes, style_of
-from treegen.verification.witnesses.probes import Prober
-from treegen.verification.witnesses.rows import Row, Sample, witnesses
-from treegen.verification.witnesses.rule_probes import evenly, list_probes
-from treegen.verification.witnesses.split_probes import SplitProbes
+from treegen.verification.witnesses.selection import Witnesses
 
 if TYPE_CHECKING:
+    from treegen.verification.data_rows import DataRows
     from treegen.verification.sql_table import TableReport
 
 
@@ -46,50 +41,37 @@ class Verified(NamedTuple):
 
 
 def compare(
-    tree: Tree, artifacts: Sequence[Artifact], rows: list[Row], db: str | None = None
+    tree: Tree,
+    artifacts: Sequence[Artifact],
+    data: DataRows | None = None,
+    db: str | None = None,
 ) -> list[Verified]:
-    """Raise MismatchError if any artifact differs from `classify`."""
-    prober, data = Prober(tree), Sample(tree, rows)
-
-    @cache
-    def sample(style: str, returns: str) -> Sample:
-        answers = leaf_answers(tree, returns)
-        if style == "nested":
-            return witnesses(tree, SplitProbes(tree, answers, prober).branches())
-        # One piece of code writes every rule, so a long list is sampled until edited.
-        choose = partial(evenly, MOST_FLAT_RULES)
-        return witnesses(tree, list_probes(tree, style, answers, prober, choose))
-
+    """Raise MismatchError if any artifact differs from the model."""
+    witnesses = Witnesses(tree)
     records, trials = [], []
     for artifact in artifacts:
         if not (engines := " and ".join(runners_for(tree, artifact, db))):
             records.append(Verified(artifact.name, None))
             continue
-        options = artifact.options
-        styles = dict.fromkeys(["nested", style_of(tree, options)])
-        samples = [sample(style, options.returns) for style in styles]
-        trials.append(Trial(tree, artifact, [*samples, data]))
-        witness_rows = len(trials[-1].rows) - len(rows)
-        records.append(Verified(artifact.name, engines, witness_rows, len(rows)))
-    _run(tree, trials, db)
+        trials.append(trial := Trial(tree, artifact))
+        for style in _styles(tree, artifact):
+            trial.add_witnesses(witnesses.sample(style, artifact.options.returns))
+        total = data.total if data else 0
+        records.append(Verified(artifact.name, engines, trial.size, total))
+    if data is None or not len(data.leaves):
+        _run(tree, trials, db)
+        return records
+    # The first of the data goes with the witnesses, so that each engine starts once.
+    for part in data.parts():
+        for trial in trials:
+            rows = data.rows(part, trial.artifact.options)
+            trial.add(rows, data.leaves[part].to_list())
+        _run(tree, trials, db)
+        trials = [Trial(tree, trial.artifact) for trial in trials]
+    for trial in trials:
+        if data.is_delimited and trial.artifact.options.dialect == "duckdb":
+            _run_after_read_csv(trial, data)
     return records
-
-
-def compare_rows(
-    tree: Tree, artifacts: Sequence[Artifact], rows: list[Row], db: str | None
-) -> None:
-    """The same with no witnesses."""
-    data = Sample(tree, rows)
-    _run(tree, [Trial(tree, artifact, [data]) for artifact in artifacts], db)
-
-
-def compare_edits(tree: Tree, artifact: Artifact, db: str | None) -> int:
-    """The same for rows that are aimed at an artifact's edits. Returns how many."""
-    if not (probes := list(edit_probes(tree, artifact))):
-        return 0
-    trial = Trial(tree, artifact, [witnesses(tree, probes)])
-    _run(tree, [trial], db)
-    return len(trial.rows)
 
 
 def compare_table(tree: Tree, artifact: Artifact, db: str, table: str) -> TableReport:
@@ -97,15 +79,26 @@ def compare_table(tree: Tree, artifact: Artifact, db: str, table: str) -> TableR
     from treegen.verification.sql_table import check_table
 
     report = check_table(tree, artifact.text, artifact.options, db, table)
-    if report.first_difference is None:
-        return report
-    lines = [
-        f"{artifact.name} differs from the model on {report.differences:,} of"
-        f" {report.rows:,} rows of {table} ({report.engine}). The first:",
-        *difference_lines(tree, artifact, *report.first_difference),
-        *table_lines(report),
-    ]
-    raise MismatchError("\n".join(map(visible, lines)))
+    lines = table_faults(tree, report)
+    if report.first_difference is not None:
+        lines[:0] = [
+            f"{artifact.name} differs from the model on {report.differences:,} of"
+            f" {report.rows:,} rows of {table} ({report.engine}). The first:",
+            *difference_lines(tree, artifact, *report.first_difference),
+        ]
+    if lines:
+        raise MismatchError("\n".join(map(visible, lines)))
+    return report
+
+
+def _styles(tree: Tree, artifact: Artifact) -> list[str]:
+    """The forms whose conditions are probed: the tree's, and the artifact's own."""
+    options = artifact.options
+    if artifact.model is None and options.style is None:
+        return ["nested", "flat", *["shortest"] * (options.returns == "label")]
+    if options.to == "json":
+        return ["nested", "shortest" if options.style == "shortest" else "flat"]
+    return [*dict.fromkeys(["nested", code_style(tree, options)])]
 
 
 def _run(tree: Tree, trials: Sequence[Trial], db: str | None) -> None:
@@ -115,10 +108,23 @@ def _run(tree: Tree, trials: Sequence[Trial], db: str | None) -> None:
             for engine, run in runners_for(tree, trial.artifact, db).items():
                 if trial.artifact.options.to == "python":
                     # It has a process of its own, so this one can get on with the rest.
-                    elsewhere.append((trial, engine, pool.submit(run, trial.rows)))
+                    elsewhere.append((trial, engine, pool.submit(trial.run, run)))
                 else:
                     here.append((trial, engine, run))
         for trial, engine, run in here:
-            trial.judge(engine, run(trial.rows))
+            trial.judge(engine, trial.run(run))
         for trial, engine, future in elsewhere:
             trial.judge(engine, future.result())
+
+
+def _run_after_read_csv(trial: Trial, data: DataRows) -> None:
+    """DuckDB gives a file's columns types of its own, such as BOOLEAN to yes and no."""
+    from treegen.verification.engines.sql_runner import run_after_read_csv
+
+    text, options = trial.artifact.text, trial.artifact.options
+    trial.add(data.rows(slice(None), options), data.leaves.to_list())
+    trial.judge(
+        "DuckDB, after read_csv",
+        run_after_read_csv(text, options, data.cells),
+        "Load the file with all_varchar = true, or write that column another way.",
+    )

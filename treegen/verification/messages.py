@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from treegen.model.tree import Tree
+from treegen.model.values import KIND_WORDS
 from treegen.rules.measures import counted, percent
 from treegen.rules.paths import leaf_rule
 from treegen.rules.regions import region_of
@@ -43,18 +44,41 @@ def difference_lines(
 
 
 def table_lines(report: TableReport) -> list[str]:
-    """Column types that do not fit, and values that the model does not know."""
-    lines = [f"  {misfit}" for misfit in report.misfits]
-    for name, rows in report.unreadable.items():
-        lines.append(
-            f"  column {name!r} has the wrong type in {counted(rows, 'row')},"
-            " where it counts as missing"
+    return [
+        f"  column {name!r} has unseen values in {percent(share, 1)} of rows"
+        for name, share in report.unseen_shares.items()
+        if share
+    ]
+
+
+def table_faults(tree: Tree, report: TableReport) -> list[str]:
+    """The columns of a table that the rules cannot score as they are."""
+    faults = []
+    for column in tree.used_columns:
+        name, type_ = report.columns[column.name]
+        if rows := report.unreadable[name]:
+            faults.append(
+                f"column {name!r}{f', of type {type_},' * bool(type_)} has"
+                f" {counted(rows, 'value')} such as {report.examples[name]!r:.60} where the"
+                f" model needs {KIND_WORDS[column.kind]}; correct or cast"
+                " them, or train on this table"
+            )
+        present = report.present[name]
+        faults += filter(
+            None, [unknown_values(tree, name, report.unseen[name], present)]
         )
-    for name, share in report.unseen_shares.items():
-        lines.append(
-            f"  column {name!r} has unseen values in {percent(share, 1)} of rows"
-        )
-    return lines
+    return faults
+
+
+def unknown_values(tree: Tree, name: str, unseen: int, present: int) -> str | None:
+    """Why a column does not fit, if most of its values are new to a trained model."""
+    if 2 * unseen <= present or not tree.nodes[0].support:
+        return None
+    return (
+        f"column {name!r} has values that the model does not know in {unseen:,} of"
+        f" {counted(present, 'row')}; check that it is the right column, and is written"
+        " as it was in training, or train on this data"
+    )
 
 
 def _show(value: Any) -> str:

@@ -1,7 +1,7 @@
 """Run an SQL artifact over a user's real table, read-only, beside `classify`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from treegen.emit.options import ExportOptions
 from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import MismatchError, TreegenError
 from treegen.model.answers import leaf_answers
-from treegen.model.tree import Column, Kind, Tree, Value
+from treegen.model.tree import Tree, Value
 from treegen.model.values import read_value
 from treegen.model.walk import find_leaf
 from treegen.verification.engines.sql_query import scoring_query
@@ -36,28 +36,22 @@ class Difference(NamedTuple):
     given: Any
 
 
-class Misfit(NamedTuple):
-    column: str
-    type: str
-    wanted: Kind
-
-    def __str__(self) -> str:
-        return f"column {self.column!r} is {self.type}, but the model reads it as {self.wanted}"
-
-
 @dataclass
 class TableReport:
     """Columns go by their names in the table."""
 
     engine: str
-    misfits: list[Misfit]
+    # The model's name for a column -> its name and its type in the table.
+    columns: dict[str, tuple[str, str]]
     rows: int = 0
     differences: int = 0
     first_difference: Difference | None = None
     # For each column that is split by category, the rows with a value new to the model.
     unseen: Counter[str] = field(default_factory=Counter)
-    # Rows with a value that `classify` refuses. SQL must count it as missing.
+    present: Counter[str] = field(default_factory=Counter)
+    # Rows with a value that `classify` refuses, and the first such value.
     unreadable: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, Any] = field(default_factory=dict)
 
     @property
     def unseen_shares(self) -> dict[str, float]:
@@ -76,26 +70,39 @@ def check_table(
                 f" {database.dialect}; export it with --dialect {database.dialect}"
             )
         found = _find_columns(tree, options, database, table)
-        misfits = [
-            Misfit(own.name, own.type, column.kind)
-            for column, own in zip(tree.used_columns, found, strict=True)
-            if not _fits(column.kind, own.kind, dialect.name)
-        ]
-        report = TableReport(database.engine, misfits)
+        pairs = zip(tree.used_columns, found, strict=True)
+        described = {column.name: (own.name, own.type) for column, own in pairs}
+        report = TableReport(database.engine, described)
         names = [dialect.quote_name(own.name) for own in found]
         readings = [
             _READINGS.get((dialect.name, own.type), "{0}").format(name)
             for name, own in zip(names, found, strict=True)
         ]
         source = f"(SELECT {', '.join(names) or 1} FROM {dialect.quote_table(table)})"
-        rows = database.rows(scoring_query(text, options, source, readings))
         answers = leaf_answers(tree, options.returns)
         try:
-            while batch := list(islice(rows, _BATCH_ROWS)):
+            for batch in _batches(
+                database, scoring_query(text, options, source, readings)
+            ):
                 _compare(tree, answers, found, batch, report)
         except QueryError as error:
-            raise MismatchError("; ".join(map(str, [error, *misfits]))) from None
+            # A strict engine stops at a value of the wrong type, and names no column.
+            report = TableReport(report.engine, described)
+            query = f"SELECT {', '.join(readings) or 1} FROM {source} AS treegen_rows"
+            for batch in _batches(database, query):
+                _read(tree, found, batch, report)
+            if not report.unreadable:
+                types = ", ".join(f"{own.name!r} is {own.type}" for own in found)
+                raise MismatchError(
+                    f"{error}; check the columns' types: {types}"
+                ) from None
     return report
+
+
+def _batches(database: Database, query: str) -> Iterator[list[Sequence[Any]]]:
+    rows = database.rows(query)
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        yield batch
 
 
 def _find_columns(
@@ -113,16 +120,6 @@ def _find_columns(
     return [own[fold(name)] for name in names]
 
 
-def _fits(wanted: Kind, found: Kind | None, dialect: str) -> bool:
-    if dialect == "sqlite":
-        # Any column holds numbers as text, but a numeric one turns '007' into 7.
-        return wanted != "text" or found in ("text", None)
-    if dialect == "mysql" and "text" not in (wanted, found):
-        # Its booleans are integers.
-        return found is not None
-    return wanted == found
-
-
 def _compare(
     tree: Tree,
     answers: dict[int, Value | None],
@@ -130,42 +127,44 @@ def _compare(
     batch: list[Sequence[Any]],
     report: TableReport,
 ) -> None:
-    *raw_columns, given_answers = zip(*batch, strict=True)
-    if len(raw_columns) != len(found):
+    if len(batch[0]) != len(found) + 1:
         raise MismatchError("the artifact does not give one answer for each row")
-    readable = [
-        _tally(column, own.name, raws, report)
-        for column, own, raws in zip(tree.used_columns, found, raw_columns, strict=True)
-    ]
+    unreadable = _read(tree, found, batch, report)
     names = [column.name for column in tree.used_columns]
-    for raws, *values in zip(batch, *readable, strict=True):
-        leaf = find_leaf(tree, dict(zip(names, values, strict=True)))
-        if answers[leaf] != (given := plain_answer(raws[-1])):
-            report.differences += 1
-            if report.first_difference is None:
-                row = dict(zip(names, raws[:-1], strict=True))
-                report.first_difference = Difference(row, leaf, answers[leaf], given)
-    report.rows += len(given_answers)
+    for position, (*raws, answer) in enumerate(batch):
+        if position not in unreadable:
+            leaf = find_leaf(tree, row := dict(zip(names, raws, strict=True)))
+            if answers[leaf] != (given := plain_answer(answer)):
+                report.differences += 1
+                difference = Difference(row, leaf, answers[leaf], given)
+                report.first_difference = report.first_difference or difference
 
 
-def _tally(
-    column: Column, name: str, raws: Sequence[Any], report: TableReport
-) -> Sequence[Any]:
-    """Count unseen and unreadable values. Returns `raws` with None for the latter."""
-    known = {None, *column.values}
-    types = set(map(type, raws)) - {type(None)}
-    if column.split_by == "threshold" and types <= {int, float}:
-        return raws
-    if column.kind == "text" and types <= {str}:
-        values = [raw or None for raw in raws]
-    else:
-        values = []
-        for raw in raws:
+def _read(
+    tree: Tree,
+    found: list[TableColumn],
+    batch: list[Sequence[Any]],
+    report: TableReport,
+) -> set[int]:
+    """Count unseen and unreadable values. Returns the rows that have the latter."""
+    unreadable = set()
+    report.rows += len(batch)
+    for column, (name, *_), raws in zip(
+        tree.known_columns, found, zip(*batch, strict=True), strict=False
+    ):
+        is_plain = not column.reading.steps and column.split_by == "threshold"
+        if is_plain and set(map(type, raws)) <= {int, float, type(None)}:
+            continue
+        known = set(column.values)
+        for position, raw in enumerate(raws):
             try:
-                values.append(read_value(column, raw))
+                value = read_value(column, raw)
             except TreegenError:
-                values.append(None)
+                unreadable.add(position)
                 report.unreadable[name] += 1
-    if column.split_by == "category":
-        report.unseen[name] += sum(value not in known for value in values)
-    return values
+                report.examples.setdefault(name, raw)
+                continue
+            if value is not None and column.split_by == "category":
+                report.present[name] += 1
+                report.unseen[name] += value not in known and column.kind != "boolean"
+    return unreadable

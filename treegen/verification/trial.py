@@ -1,62 +1,113 @@
 """Set what an artifact answers beside what `classify` does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
-from treegen.errors import MismatchError
+from treegen.errors import MismatchError, TreegenError
 from treegen.model.answers import leaf_answers
-from treegen.model.tree import Tree
+from treegen.model.keys import fold
+from treegen.model.tree import Column, Tree, Value
+from treegen.model.values import read_value
+from treegen.model.walk import find_leaf
 from treegen.rules.regions import LeafSearch
 from treegen.rules.wording import visible
 from treegen.verification.artifacts import Artifact
 from treegen.verification.engines.outcomes import NoAnswer
+from treegen.verification.engines.runners import inputs_of
 from treegen.verification.messages import difference_lines
 from treegen.verification.witnesses.probes import only
-from treegen.verification.witnesses.rows import Sample
-from treegen.verification.witnesses.spellings import variants
+from treegen.verification.witnesses.rows import Row, Sample
+from treegen.verification.witnesses.spellings import strangers, variants
 
 # These answer 1 and 0 for true and false.
 _NO_BOOLEANS = ("sqlite", "mysql")
 
 
 class Trial:
-    """The rows for one artifact: those of `samples`, and the spellings that it reads."""
+    """The rows for one artifact, under its own names, and the leaf that each should reach."""
 
-    def __init__(self, tree: Tree, artifact: Artifact, samples: Sequence[Sample]):
-        self.artifact, self._tree, self._samples = artifact, tree, samples
-        options = artifact.options
-        self._answers = leaf_answers(tree, options.returns)
-        reader = "sqlite" if options.dialect == "sqlite" else options.to
-        self._variants = [list(variants(sample, reader)) for sample in samples]
-        self.rows = [row for sample in samples for row in sample.rows]
-        # Position in `rows` -> the column that holds a value of the wrong type.
-        self._junk: dict[int, str] = {}
-        for own in self._variants:
-            for row, _, junk in own:
-                if junk is not None:
-                    self._junk[len(self.rows)] = junk
-                self.rows.append(row)
+    def __init__(self, tree: Tree, artifact: Artifact) -> None:
+        self.artifact, self._tree = artifact, tree
+        self._inputs = inputs_of(tree, artifact.options)
+        self._answers = leaf_answers(tree, artifact.options.returns)
+        self.rows: list[Row] = []
+        self._leaves: list[int] = []
+        # Rows that `classify` refuses, each with the column at fault.
+        self._junk: list[tuple[Row, Column]] = []
 
-    def leaves(self) -> list[int]:
-        leaves = [leaf for sample in self._samples for leaf in sample.leaves]
-        for sample, own in zip(self._samples, self._variants, strict=True):
-            leaves += [sample.leaves[variant.position] for variant in own]
-        return leaves
+    @cached_property
+    def _strangers(self) -> list[Value]:
+        return strangers(self._tree, self.artifact.text)
 
-    def judge(self, engine: str, given: Sequence[Any]) -> None:
+    @property
+    def size(self) -> int:
+        return len(self.rows) + len(self._junk)
+
+    def add_witnesses(self, sample: Sample) -> None:
+        """The sample's rows, and the spellings of them that this engine can be given."""
+        rows, leaves = [*sample.rows], [*sample.leaves]
+        for row, column in variants(sample, self._inputs, self._strangers):
+            try:
+                read_value(column, row[column.name])
+            except TreegenError:
+                self._junk.append((row, column))
+            else:
+                rows.append(row)
+                leaves.append(find_leaf(self._tree, row))
+        if not self._inputs.integers:
+            kept = [not self._has_small_thousands(row) for row in rows]
+            rows, leaves = [*compress(rows, kept)], [*compress(leaves, kept)]
+        self.add([*map(self._renamed, rows)], leaves)
+        if self._inputs.objects:
+            self._add_near_keys(sample)
+
+    def add(self, rows: Sequence[Row], leaves: Sequence[int]) -> None:
+        self.rows += rows
+        self._leaves += leaves
+
+    def run(self, run: Callable[[Sequence[Row]], list[Any]]) -> list[Any]:
+        junk = [self._renamed(row) for row, _ in self._junk]
+        if not self._inputs.stops_on_junk:
+            return run([*self.rows, *junk])
+        answers = run(self.rows)
+        for row in junk:
+            try:
+                answers += run([row])
+            except MismatchError:
+                answers.append(NoAnswer("ValueError"))
+        return answers
+
+    def judge(self, engine: str, given: Sequence[Any], advice: str = "") -> None:
         """Raise an error that shows the first row on which `given` is wrong."""
-        leaves, junk, search = self.leaves(), self._junk, LeafSearch(self._tree)
-        expected = [self._answers[leaf] for leaf in leaves]
-        wrong = [
-            position
-            for position, (ours, theirs) in enumerate(zip(expected, given, strict=True))
-            if (ours != theirs or type(ours) is not type(theirs))
-            and position not in junk
-            and not self._same(ours, theirs)
-        ]
-        wrong += [p for p in junk if not self._handles_junk(search, p, given[p])]
+        wrong = list(self._differences(given))
         if wrong:
-            raise MismatchError(self._report(engine, wrong, leaves, given))
+            lines = [
+                f"{self.artifact.name} differs from the model on {len(wrong):,} of"
+                f" {self.size:,} rows ({engine}). The first:",
+                *difference_lines(self._tree, self.artifact, *wrong[0]),
+                *filter(None, [advice]),
+            ]
+            raise MismatchError("\n".join(map(visible, lines)))
+
+    def _differences(self, given: Sequence[Any]) -> Iterator[tuple[Row, int, Any, Any]]:
+        for row, leaf, theirs in zip(
+            self.rows, self._leaves, given[: len(self.rows)], strict=True
+        ):
+            ours = self._answers[leaf]
+            if (ours != theirs or type(ours) is not type(theirs)) and not self._same(
+                ours, theirs
+            ):
+                yield row, leaf, ours, theirs
+        search = LeafSearch(self._tree)
+        for (row, column), theirs in zip(
+            self._junk, given[len(self.rows) :], strict=True
+        ):
+            if not self._handles_junk(search, row, column, theirs):
+                refusal = NoAnswer(f"no answer, as {column.name!r} has the wrong type")
+                leaf = find_leaf(self._tree, {**row, column.name: None})
+                yield self._renamed(row), leaf, refusal, theirs
 
     def _same(self, ours: Any, theirs: Any) -> bool:
         """Types must match too, as far as the engine has them."""
@@ -68,29 +119,46 @@ class Trial:
         booleans = isinstance(ours, bool), isinstance(theirs, bool)
         return booleans[0] == booleans[1] or options.dialect in _NO_BOOLEANS
 
-    def _handles_junk(self, search: LeafSearch, position: int, theirs: Any) -> bool:
-        """It must raise, unless no value of that column could change the answer."""
-        name, row = self._junk[position], self.rows[position]
+    def _handles_junk(
+        self, search: LeafSearch, row: Row, column: Column, theirs: Any
+    ) -> bool:
+        """It must refuse, unless no value of that column could change the answer."""
+        raises = self._inputs.objects
         if isinstance(theirs, NoAnswer):
-            return theirs.raised and theirs.text.startswith("ValueError")
-        others = (c for c in self._tree.used_columns if c.name != name)
-        region = {column.name: only(column, row.get(column.name)) for column in others}
+            return theirs.raised and (
+                not raises or theirs.text.startswith("ValueError")
+            )
+        if theirs is None and not raises:
+            return True
+        others = (c for c in self._tree.used_columns if c.name != column.name)
+        region = {c.name: only(c, read_value(c, row.get(c.name))) for c in others}
         reached = search.leaves(region)
         return all(self._same(self._answers[leaf], theirs) for leaf, _ in reached)
 
-    def _report(
-        self, engine: str, wrong: list[int], leaves: list[int], given: Sequence[Any]
-    ) -> str:
-        first, artifact = wrong[0], self.artifact
-        row, leaf = self.rows[first], leaves[first]
-        expected: Any = self._answers[leaf]
-        if first in self._junk:
-            expected = NoAnswer(
-                f"an error, as {self._junk[first]!r} has the wrong type"
-            )
-        lines = [
-            f"{artifact.name} differs from the model on {len(wrong):,} of"
-            f" {len(self.rows):,} rows ({engine}). The first:",
-            *difference_lines(self._tree, artifact, row, leaf, expected, given[first]),
-        ]
-        return "\n".join(map(visible, lines))
+    def _add_near_keys(self, sample: Sample) -> None:
+        """A few rows under the keys that a careless file would give them."""
+        exact = self.artifact.options.exact_names(self._tree)
+        step = len(sample.rows) // 20 + 1
+        for spell in (str.upper, "\ufeff{} ".format):
+            rows = [
+                {
+                    k if k in exact or fold(spell(k)) != fold(k) else spell(k): v
+                    for k, v in self._renamed(row).items()
+                }
+                for row in sample.rows[::step]
+            ]
+            self.add(rows, sample.leaves[::step])
+
+    def _has_small_thousands(self, row: Row) -> bool:
+        return any(
+            column.reading.float_thousands
+            and isinstance(value := row.get(column.name), int | float)
+            and abs(value) < 1000
+            for column in self._tree.used_columns
+        )
+
+    def _renamed(self, row: Row) -> Row:
+        options = self.artifact.options
+        return (
+            {options.name_of(k): v for k, v in row.items()} if options.rename else row
+        )

@@ -129,6 +129,19 @@ class Relation:
         found = {column: _entries(entries) for column, entries in lists}
         return {column: found.get(column, _entries([])) for column in columns}
 
+    def count_text(self, name: str) -> dict[str, int]:
+        """The rows of each value of a text column, labelled or not."""
+        entries = self.count_values(self.select({"x": self.value(name)}, []), ["x"])[
+            "x"
+        ]
+        return dict(entries["value", "rows"].iter_rows())
+
+    def sample(self, name: str, rows: int) -> list[Value]:
+        query = self.select(
+            {"x": self.value(name)}, [f"{self.value(name)} IS NOT NULL"]
+        )
+        return [value for (value,) in self.database.rows(f"{query} LIMIT {rows}")]
+
     def _column(self, name: str) -> ColumnSql:
         return ColumnSql(Column(name, self.kinds[name], "category"), self._dialect)
 

@@ -8,11 +8,11 @@ from treegen.emit.header import header_lines
 from treegen.emit.options import ExportOptions
 from treegen.emit.python import spelling
 from treegen.emit.python.nested import NestedBody
+from treegen.emit.python.readers import Readers
 from treegen.emit.python.spelling import Variable, alternatives, conjunction
 from treegen.emit.rendering import render
 from treegen.model.answers import leaf_answers
 from treegen.model.tree import Tree, Value
-from treegen.model.values import BOOLEAN_WORDS, MISSING_MARKERS
 from treegen.rules.nesting import nest
 from treegen.rules.wording import describe_conditions
 
@@ -35,7 +35,8 @@ class _Branch(NamedTuple):
 
 
 def emit(tree: Tree, options: ExportOptions) -> str:
-    variables = _variables(tree, options)
+    readers = Readers(tree, options)
+    variables = readers.variables
     answers = leaf_answers(tree, options.returns)
     body: dict[str, Any]
     if code_style(tree, options) == "nested":
@@ -48,40 +49,19 @@ def emit(tree: Tree, options: ExportOptions) -> str:
         template, tests = "python_flat.py.j2", [branch.test for branch in branches]
         body = {"branches": branches, "variables": read, "tables": []}
 
-    readers = {variable.reader for variable in read}
-    if "_exact_number" in readers:
-        readers.add("_number")
-    calls_isnan = "_number" in readers and any("isnan(" in test for test in tests)
+    context = readers.context(read)
+    body["tables"] += context["spellings"]
+    has_numbers = "_number" in context["readers"]
+    calls_isnan = has_numbers and any("isnan(" in test for test in tests)
     return render(
         template,
         _FILTERS,
         header=header_lines(tree, options),
         answer_type=_type_of(answers.values()),
-        readers=sorted(readers),
-        math_names=["isnan"] * calls_isnan + ["nan"] * ("_number" in readers),
-        markers=MISSING_MARKERS,
-        true_words=[word for word, value in BOOLEAN_WORDS.items() if value],
-        false_words=[word for word, value in BOOLEAN_WORDS.items() if not value],
+        math_names=["isnan"] * calls_isnan + ["nan"] * has_numbers,
+        **context,
         **body,
     )
-
-
-def _variables(tree: Tree, options: ExportOptions) -> dict[str, Variable]:
-    huge = {
-        tree.columns[split.column].name
-        for split in {node.split for node in tree.nodes if node.split}
-        for group in split.groups
-        if any(not isinstance(v, str) and abs(v) >= 2**53 for v in group)
-    }
-    keys = [options.name_of(column.name) for column in tree.used_columns]
-    return {
-        column.name: Variable(
-            name, "_exact_number" if column.name in huge else f"_{column.kind}", key
-        )
-        for column, key, name in zip(
-            tree.used_columns, keys, spelling.variable_names(keys), strict=True
-        )
-    }
 
 
 def _branches(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from treegen.model.tree import Value
+from treegen.model.tree import Kind, Value
 from treegen.rules.conditions import Among, Between, Condition
 from treegen.rules.wording import quoted, visible
 
@@ -22,9 +22,12 @@ class Variable(NamedTuple):
     # The helper that reads it, and its key in the row.
     reader: str
     key: str
+    kind: Kind
 
 
 def literal(value: Value | None) -> str:
+    if isinstance(value, float) and math.isinf(value):
+        return "-1e999" if value < 0 else "1e999"
     return quoted(value) if isinstance(value, str) else repr(value).replace("e+", "e")
 
 
@@ -75,7 +78,7 @@ def alternatives(
         return [f"{name} is not {v}" for v in (True, False, None) if v not in allowed]
     if condition.missing == condition.negated:
         return [_membership(name, values, condition, room)]
-    if variable.reader == "_text":
+    if variable.kind == "text":
         return [_membership(name, [*values, None], condition, room)]
     named = [_membership(name, values, condition, math.inf)] if values else []
     if condition.missing:

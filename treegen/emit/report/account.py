@@ -11,7 +11,13 @@ from treegen.rules.conditions import Among, Condition
 from treegen.rules.measures import caution, counted, interval
 from treegen.rules.paths import Rule
 from treegen.rules.styles import flatten
-from treegen.rules.wording import describe_condition, describe_value, visible
+from treegen.rules.wording import (
+    describe_condition,
+    describe_name,
+    describe_reading,
+    describe_value,
+    visible,
+)
 
 # A condition with more values shows these many, and refers to a numbered list.
 MOST_VALUES = 12
@@ -81,6 +87,9 @@ class Account:
         )
         if training.options:
             yield "Options", visible(", ".join(options)), True
+        for column in tree.used_columns:
+            if steps := describe_reading(column):
+                yield "Reading", f"{describe_name(column.name)}: {steps}", True
         leaves = counted(len(self.paths), "leaf", "leaves")
         yield "Tree", f"{leaves}, depth {tree.depth:,}", False
         yield "Model hash", tree.fingerprint, True

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from treegen.emit.report.account import MOST_VALUES, Account
+from treegen.model.reading import Reading
 from treegen.model.tree import Column, Tree, Value
 from treegen.model.values import MISSING_MARKERS
 from treegen.rules.branches import Branch
@@ -63,4 +64,22 @@ def form_data(
         "nodes": nodes,
         "wordings": [text for _, text in wordings.values()],
         "missingMarkers": MISSING_MARKERS,
+        "readings": {
+            position: _reading_data(field.column.reading)
+            for position, field in fields.items()
+            if field.column.split_by == "threshold"
+        },
     }
+
+
+def _reading_data(reading: Reading) -> dict[str, Any]:
+    """The steps for typed text. Those that do nothing are left out."""
+    steps = {
+        "trim": reading.trim,
+        "words": list(reading.other_words.items()),
+        "replace": reading.replace,
+        "thousands": reading.thousands and [reading.thousands, reading.grouped],
+        "comma": reading.decimal == ",",
+        "sentinels": [repr(n) for n, usual in reading.numbers.items() if usual is None],
+    }
+    return {name: step for name, step in steps.items() if step}

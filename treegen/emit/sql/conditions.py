@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from treegen.emit.sql.dialects import BIGINTS, Dialect
-from treegen.emit.sql.literals import chained
+from treegen.emit.sql.literals import among, chained
+from treegen.emit.sql.reading import ReadingSql
+from treegen.errors import TreegenError
 from treegen.model.tree import Column
 from treegen.model.values import BOOLEAN_WORDS
 from treegen.rules.conditions import Among, Between, Condition
@@ -23,30 +25,70 @@ class ColumnSql:
     def __init__(self, column: Column, dialect: Dialect, name: str | None = None):
         self.column, self.dialect = column, dialect
         self.name = name or dialect.quote_name(column.name)
+        self.reading = reading = ReadingSql(column, dialect, self.name)
         # What comparisons read: exact text, a 64-bit float, or a boolean.
-        self.operand = {
-            "text": dialect.as_text,
-            "number": dialect.as_number,
-            "boolean": dialect.as_word or "{0}",
-        }[column.kind].format(self.name)
-        self._is_odd = dialect.is_odd.format(self.name, self.operand)
-        self._is_not_odd = dialect.is_not_odd.format(self.name, self.operand)
-        # A cast that turns junk into NULL must be tested in place of the column.
-        lenient = self.operand.startswith(("TRY_CAST(", "SAFE_CAST("))
+        if column.kind == "text":
+            self.operand = reading.text
+        elif column.kind == "boolean":
+            self.operand = reading.word or dialect.as_boolean.format(self.name)
+        else:
+            self._read_number()
+
+    def _read_number(self) -> None:
+        dialect, rewritten = self.dialect, self.reading.rewrites_text
+        self.operand = self.reading.number
+        if dialect.untyped:
+            self.name, self.operand = self.operand, dialect.as_number.format(
+                self.operand
+            )
+        elif rewritten and self.column.has_long_integers:
+            raise TreegenError(
+                f"SQL cannot read the long integers in {self.column.name!r} as they are"
+                " written; save them as plain digits, or use --categorical"
+            )
+        # A cast that turns text into NULL must be tested in place of the column.
+        lenient = self.operand.startswith(
+            ("TRY_CAST(", "SAFE_CAST(", "toFloat64(", "CASE")
+        )
         self._nullable = self.operand if lenient else self.name
+        # Tests for a value that is not NULL and yet is missing, and for the opposite.
+        self._is_odd = [dialect.is_odd.format(self.name, self.operand)]
+        self._is_not_odd = [dialect.is_not_odd.format(self.name, self.operand)]
+        if rewritten and dialect.odd_values == "zero":
+            self._is_odd, self._is_not_odd = [], []
+        numbers = self.column.reading.numbers
+        self._sentinels = [n for n, usual in numbers.items() if usual is None]
 
     @property
     def value(self) -> str:
         """The value as the tree sees it, or NULL for every kind of missing."""
         if self.column.kind == "text":
-            return f"NULLIF({self.operand}, {self._text('')})"
+            return self._text_value()
         if self.column.kind == "number":
-            return f"CASE WHEN {self._is_not_odd} THEN {self.operand} END"
+            present = self.test(Between(self.column.name))
+            return f"CASE WHEN {present} THEN {self.operand} END"
         whens = (
-            f"WHEN {_among(self.operand, self._truths([truth]))} THEN {literal}"
+            f"WHEN {among(self.operand, self._truths([truth]))} THEN {literal}"
             for truth, literal in zip((False, True), self.dialect.booleans, strict=True)
         )
         return f"CASE {' '.join(whens)} END"
+
+    @property
+    def levels(self) -> int:
+        """How many levels of CASE its reading takes from the engine's parser."""
+        reading = self.column.reading
+        if self.column.kind != "number" or not self.reading.rewrites_text:
+            return int(bool(reading.trim))
+        return 4 + len(reading.replace) // 2
+
+    def _text_value(self) -> str:
+        quote, operand = self.dialect.quote_text, self.operand
+        whens = [
+            f"WHEN {among(operand, map(quote, cells))} THEN {quote(usual)}"
+            for usual, cells in self.column.reading.other_spellings.items()
+        ]
+        text = f"CASE {' '.join(whens)} ELSE {operand} END" if whens else operand
+        return f"NULLIF({text}, '')"
 
     def test(self, condition: Condition, present: bool = False) -> str:
         """SQL that is true just where `condition` holds, and safe to join with AND.
@@ -75,30 +117,29 @@ class ColumnSql:
             or len(condition.values) > 1
         ):
             return None
-        return self._text(*condition.values)
+        literal, *others = self.reading.category(*condition.sorted_values)
+        return None if others else literal
 
     def _texts(self, condition: Among, present: bool) -> str:
         values = condition.sorted_values
         # Empty text is missing.
         if condition.missing != condition.negated and not (present and values):
             values.insert(0, "")
-        return _among(self.operand, map(self._text, values), condition.negated)
+        literals = (text for v in values for text in self.reading.category(v))
+        return among(self.operand, literals, condition.negated)
 
     def _booleans(self, condition: Among, missing: bool) -> list[str]:
         # Whatever is neither true nor false counts as missing.
         listed = [v for v in (False, True) if (v in condition.values) != missing]
-        test = _among(self.operand, self._truths(listed), negated=missing)
+        test = among(self.operand, self._truths(listed), negated=missing)
         if not self.dialect.untyped or len(listed) > 1:
             return [test]
         # Reading 1 and 0 as words would take several times as long.
         wanted = int(True in condition.values)
         return [f"{self.name} = {wanted}", f"{self.name} <> {1 - wanted} AND {test}"]
 
-    def _text(self, value: Any) -> str:
-        return self.dialect.quote_text(value + self.dialect.text_end)
-
     def _truths(self, truths: Sequence[bool]) -> list[str]:
-        if not self.dialect.as_word:
+        if not self.reading.word:
             return [self.dialect.booleans[truth] for truth in truths]
         words = [f"'{word}'" for word, v in BOOLEAN_WORDS.items() if v in truths]
         bits = self.dialect.bits
@@ -108,11 +149,21 @@ class ColumnSql:
         terms, odd_passes = test
         if present and terms:
             return " AND ".join(terms)
+        # The numbers that stand for no value, and that `terms` would send the wrong way.
+        strays = [
+            number
+            for number in self._sentinels
+            if (condition.has_present and condition.holds(number)) != condition.missing
+        ]
+        listed = self._listed(strays)
         if not condition.missing:
-            return " AND ".join(terms + [self._is_not_odd] * (odd_passes is not False))
+            terms = terms + self._is_not_odd * (odd_passes is not False)
+            terms += [among(self.operand, listed, negated=True)] if strays else []
+            return " AND ".join(terms) or f"{self._nullable} IS NOT NULL"
         ways = [" AND ".join(terms)] if terms else []
         ways.append(f"{self._nullable} IS NULL")
-        return _any(ways + [self._is_odd] * (odd_passes is not True))
+        ways += [among(self.operand, listed)] if strays else []
+        return _any(ways + self._is_odd * (odd_passes is not True))
 
     def _range(self, condition: Between) -> _NumberTest:
         if not condition.has_present or condition.has_every_present:
@@ -135,18 +186,20 @@ class ColumnSql:
 
     def _numbers(self, condition: Among) -> _NumberTest:
         values, negated = condition.sorted_values, condition.negated
+        numbers = self.column.reading.numbers
+        values += [other for other, usual in numbers.items() if usual in values]
         if not values:
             return [], None
         if self.dialect.untyped:
             listed = self._listed(values)
             if len(listed) > 1:
-                return [_among(f"CAST({self.name} AS NUMERIC)", listed, negated)], None
+                return [among(f"CAST({self.name} AS NUMERIC)", listed, negated)], None
             bound = f"CAST({listed[0]} AS NUMERIC)"
-            return [_among(self.name, [bound], negated)], negated
+            return [among(self.name, [bound], negated)], negated
         zero = self.dialect.odd_values == "zero"
         odd_passes = condition.holds(0) if zero else negated
         if not any(map(_is_long, values)):
-            return [_among(self.operand, self._listed(values), negated)], odd_passes
+            return [among(self.operand, self._listed(values), negated)], odd_passes
         test = _any(self._long_numbers(values))
         return [f"NOT ({test})" if negated else test], odd_passes
 
@@ -156,7 +209,7 @@ class ColumnSql:
         exact = [v for v in values if _is_long(v) and float(v) == v]
         inexact = [v for v in values if _is_long(v) and float(v) != v]
         ways = [
-            _among(operand, self._listed(group))
+            among(operand, self._listed(group))
             for operand, group in ((self.operand, short), (self.name, exact))
             if group
         ]
@@ -164,8 +217,8 @@ class ColumnSql:
             # A DOUBLE column rounds these literals, and must not match what they become.
             rounded = sorted({int(float(v)) for v in inexact})
             ways.append(
-                f"{_among(self.name, self._listed(inexact))}"
-                f" AND {_among(self.name, map(str, rounded), negated=True)}"
+                f"{among(self.name, self._listed(inexact))}"
+                f" AND {among(self.name, map(str, rounded), negated=True)}"
             )
         return ways
 
@@ -175,13 +228,6 @@ class ColumnSql:
 
 def _is_long(number: float) -> bool:
     return abs(number) >= _INEXACT and int(number) in BIGINTS
-
-
-def _among(operand: str, literals: Iterable[str], negated: bool = False) -> str:
-    listed = list(literals)
-    if len(listed) == 1:
-        return f"{operand} {'<>' if negated else '='} {listed[0]}"
-    return f"{operand} {'NOT IN' if negated else 'IN'} ({', '.join(listed)})"
 
 
 def _any(ways: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """A tree as one SQL expression, or as a SELECT or a view around it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from treegen.emit.cases import code_style, flat_cases, rule_note
@@ -16,7 +16,7 @@ from treegen.emit.sql.statement import output_name, statement_of
 from treegen.errors import TreegenError
 from treegen.model.answers import leaf_answers
 from treegen.model.tree import Tree, Value
-from treegen.rules.nesting import nest
+from treegen.rules.nesting import nest, tested_columns
 from treegen.rules.wording import visible
 
 
@@ -40,31 +40,50 @@ def emit(tree: Tree, options: ExportOptions) -> str:
 def case_expression(
     tree: Tree, answers: Mapping[int, Value | None], dialect: str, style: str = "nested"
 ) -> str:
-    """The bare expression that gives `answers[leaf]` for a row that reaches `leaf`."""
-    return _expression(tree, ExportOptions("sql", style, dialect=dialect), answers)
+    """The bare expression that gives `answers[leaf]` for a row that reaches `leaf`.
+
+    It does not look for junk, so the rows must be known to hold none.
+    """
+    options = ExportOptions("sql", style, dialect=dialect)
+    return _expression(tree, options, answers, refuse_junk=False)
 
 
 def _expression(
-    tree: Tree, options: ExportOptions, answers: Mapping[int, Value | None]
+    tree: Tree,
+    options: ExportOptions,
+    answers: Mapping[int, Value | None],
+    refuse_junk: bool = True,
 ) -> str:
     dialect = get_dialect(options.dialect)
     columns = _columns(tree, options, dialect)
     spelt = _spell_answers(answers.values(), dialect)
+
+    def refusal(tested: Collection[str]) -> str:
+        read = (
+            c.reading for name, c in columns.items() if name in tested and refuse_junk
+        )
+        return chained("\n    OR ", [test for r in read for test in r.refusals()])
+
     if code_style(tree, options) == "nested" or len(spelt) == 1:
-        lines = Layout(columns, spelt).lines(nest(tree, answers), dialect.max_depth)
+        root = nest(tree, answers)
+        room = dialect.max_depth - max((c.levels for c in columns.values()), default=0)
+        lines = Layout(columns, spelt).lines(
+            root, max(room, 1), refusal(tested_columns(root))
+        )
         return render("nested.sql.j2", {}, lines=lines).rstrip()
+    listed = flat_cases(tree, options)
     cases = [
         (
-            [
-                columns[condition.column].test(condition)
-                for condition in rule.conditions
-            ],
+            [columns[c.column].test(c) for c in rule.conditions],
             spelt[answer if rule.leaf is None else answers[rule.leaf]],
             rule_note(rule),
         )
-        for rule, answer in flat_cases(tree, options)
+        for rule, answer in listed
     ]
-    return render("flat.sql.j2", {"all_of": _all_of}, cases=cases).rstrip()
+    tested = {c.column for case in listed[:-1] for c in case.rule.conditions}
+    return render(
+        "flat.sql.j2", {"all_of": _all_of}, cases=cases, refusal=refusal(tested)
+    ).rstrip()
 
 
 def _columns(
@@ -73,7 +92,7 @@ def _columns(
     qualifier = f"{dialect.quote_name(options.alias)}." if options.alias else ""
     columns: dict[str, ColumnSql] = {}
     seen: dict[object, str] = {}
-    for column in tree.used_columns:
+    for column in tree.known_columns:
         name = options.name_of(column.name)
         if (other := seen.setdefault(dialect.fold_name(name), name)) != name:
             raise TreegenError(

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from treegen.emit.sql.conditions import ColumnSql
 from treegen.model.tree import Column, Value
-from treegen.rules.nesting import Answer, Arm, Choice, Step, choice, in_order
+from treegen.rules.nesting import Answer, Arm, Choice, Step, bottom_up, choice, in_order
 from treegen.rules.regions import join
 
 _MOST_ARMS = 128
@@ -20,7 +20,7 @@ _MOST_ARMS = 128
 
 class Line(NamedTuple):
     depth: int
-    # "WHEN" or "ELSE", "END", or "" for the outermost CASE.
+    # "WHEN", "ELSE", "END", "REFUSE", or "" for the outermost CASE.
     keyword: str
     test: str = ""
     # An answer, or the opening of a further CASE.
@@ -40,20 +40,39 @@ class Layout:
     ):
         self._columns, self._answers = columns, answers
 
-    def lines(self, root: Step, max_depth: int) -> list[Line]:
+    def lines(self, root: Step, max_depth: int, refusal: str = "") -> list[Line]:
+        """Rows that pass the test `refusal` get NULL."""
         root = _narrowed(root)
+        top = _Branch((), root, frozenset())
         lines: list[Line] = []
-        self._add(lines, Line(0, ""), _Branch((), root, frozenset()), max_depth)
+        if not refusal:
+            self._add(lines, Line(0, ""), top, max_depth)
+            return lines
+        assert isinstance(root, Choice)
+        if self._simple_case(root, top.present, max_depth - 1):
+            lines.append(Line(0, "", "", "CASE"))
+            self._add(lines, Line(1, "ELSE"), top, max_depth - 1)
+            lines.append(Line(0, "END"))
+        else:
+            self._add(lines, Line(0, ""), top, max_depth, simple=False)
+        lines.insert(1, Line(1, "REFUSE", refusal))
         return lines
 
-    def _add(self, lines: list[Line], start: Line, branch: _Branch, room: int) -> None:
+    def _add(
+        self,
+        lines: list[Line],
+        start: Line,
+        branch: _Branch,
+        room: int,
+        simple: bool = True,
+    ) -> None:
         """Recurses once for each level of CASE, so never past the dialect's limit."""
         depth, keyword, test, _ = start
         step = branch.then
         if isinstance(step, Answer):
             lines.append(Line(depth, keyword, test, self._answers[step.value]))
             return
-        if branches := self._simple_case(step, branch.present, room):
+        if simple and (branches := self._simple_case(step, branch.present, room)):
             opening = f"CASE {self._columns[step.column.name].operand}"
         else:
             opening = "CASE"
@@ -70,7 +89,7 @@ class Layout:
         self, step: Choice, present: frozenset[str], room: int
     ) -> list[_Branch]:
         """The branches of a `CASE column WHEN value`, or none if that cannot serve."""
-        if len(step.arms) < 2 or any(s.rank >= room for s in _below(step)):
+        if len(step.arms) < 2 or any(s.rank >= room for s in step.below):
             return []
         column = self._columns[step.column.name]
         branches = []
@@ -109,21 +128,6 @@ class Layout:
         return others + rest, deepest.then
 
 
-def _below(step: Choice) -> list[Step]:
-    return [step.fallback, *(arm.then for arm in step.arms)]
-
-
-def _bottom_up(root: Step) -> list[Step]:
-    """Each distinct step, after all that are below it."""
-    steps, seen = [root], {root}
-    for step in steps:
-        if isinstance(step, Choice):
-            fresh = set(_below(step)) - seen
-            steps += fresh
-            seen |= fresh
-    return sorted(steps, key=lambda step: step.height)
-
-
 def _narrowed(root: Step) -> Step:
     """Make each very wide choice in two steps: a group of arms, then one of those.
 
@@ -131,11 +135,11 @@ def _narrowed(root: Step) -> Step:
     memory in the square of a CASE's length.
     """
     rebuilt: dict[Step, Step] = {}
-    for step in _bottom_up(root):
+    for step in bottom_up(root):
         if isinstance(step, Answer):
             continue
         wide = len(step.arms) > _MOST_ARMS and step.column.split_by == "category"
-        if not wide and rebuilt.keys().isdisjoint(_below(step)):
+        if not wide and rebuilt.keys().isdisjoint(step.below):
             continue
         arms = [
             Arm(condition, rebuilt.get(then, then)) for condition, then in step.arms

@@ -5,7 +5,7 @@ No literal holds a raw line break, so editors and Git cannot change its value.
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import groupby
 
@@ -21,6 +21,13 @@ def chained(operator: str, terms: Sequence[str]) -> str:
         starts = range(0, len(terms), _LONGEST_CHAIN)
         terms = [f"({operator.join(terms[i : i + _LONGEST_CHAIN])})" for i in starts]
     return operator.join(terms)
+
+
+def among(operand: str, literals: Iterable[str], negated: bool = False) -> str:
+    listed = list(literals)
+    if len(listed) == 1:
+        return f"{operand} {'<>' if negated else '='} {listed[0]}"
+    return f"{operand} {'NOT IN' if negated else 'IN'} ({', '.join(listed)})"
 
 
 def sqlite_text(text: str) -> str:

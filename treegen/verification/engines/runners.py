@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from treegen.emit.options import ExportOptions
+from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import MismatchError
 from treegen.model.tree import Tree
 from treegen.rules.wording import visible
 from treegen.verification.artifacts import Artifact
 from treegen.verification.engines import json_runner, python_runner
 from treegen.verification.witnesses.rows import Row
+from treegen.verification.witnesses.spellings import Inputs
 
-# Rows, keyed by the model's column names -> an answer for each.
+# Rows, keyed by the artifact's column names -> an answer for each.
 Run = Callable[[Sequence[Row]], list[Any]]
 
 
@@ -31,11 +34,29 @@ def runners_for(tree: Tree, artifact: Artifact, db: str | None) -> dict[str, Run
         from treegen.verification.engines.sql_runner import engine_for, run_sql
 
         def on_sql(text: str, rows: Sequence[Row]) -> list[Any]:
-            return run_sql(text, options, tree.used_columns, rows, db)
+            return run_sql(text, options, tree.known_columns, rows, db)
 
         engine = engine_for(options.dialect or "", db)
         runners = {engine: on_sql} if engine else {}
     return {name: partial(_run, artifact, name, run) for name, run in runners.items()}
+
+
+def inputs_of(tree: Tree, options: ExportOptions) -> Inputs:
+    if options.to == "jsonlogic":
+        return Inputs(padding=False, nan=False)
+    if options.to != "sql":
+        return Inputs(objects=True)
+    dialect = get_dialect(options.dialect)
+    return Inputs(
+        # Only SQLite compares a long integer with text exactly.
+        text=dialect.untyped
+        or not any(c.has_long_integers for c in tree.known_columns),
+        typed_columns=not dialect.untyped,
+        markers=not dialect.cast_raises,
+        booleans=bool(dialect.is_boolean),
+        integers=bool(dialect.is_integer),
+        stops_on_junk=dialect.cast_raises,
+    )
 
 
 def missing_engine(artifact: Artifact) -> str:
@@ -54,10 +75,6 @@ def missing_engine(artifact: Artifact) -> str:
 def _run(
     artifact: Artifact, engine: str, run: Callable[..., list[Any]], rows: Sequence[Row]
 ) -> list[Any]:
-    options = artifact.options
-    # The SQL runner names its table's columns itself.
-    if options.rename and options.to != "sql":
-        rows = [{options.name_of(k): v for k, v in row.items()} for row in rows]
     try:
         return run(artifact.text, rows)
     except MismatchError as error:

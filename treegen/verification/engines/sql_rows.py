@@ -1,18 +1,23 @@
 """Raw rows as the typed columns that an engine can hold."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any, Literal, NamedTuple
 
 from treegen.emit.sql.dialects import BIGINTS
 from treegen.errors import TreegenError
 from treegen.model.tree import Column
-from treegen.model.values import is_missing, plain, read_value
+from treegen.model.values import plain, read_value
 
 POSITION = "treegen_position"
 SqlType = Literal["text", "double", "bigint", "boolean"]
-_PLAIN = {"text": str, "number": float, "boolean": bool}
+_TYPES: dict[type, SqlType] = {
+    str: "text",
+    float: "double",
+    int: "bigint",
+    bool: "boolean",
+}
 
 
 class Field(NamedTuple):
@@ -27,75 +32,76 @@ def raw_fields(
     """One table for SQLite, where any column holds any value."""
     fields = [Field(POSITION, "bigint", list(range(len(rows))))]
     for name, column in columns.items():
-        values = [row.get(column.name) for row in rows]
-        is_plain = set(map(type, values)) <= {str, float, bool, int, type(None)}
-        if not is_plain or any(v not in BIGINTS for v in set(values) if type(v) is int):
-            values = [_storable(column, value) for value in values]
-        fields.append(Field(name, _type_of(column), values))
+        fields.append(Field(name, _type_of(column), _stored(name, rows)))
     yield fields
 
 
 def typed_fields(
     columns: Mapping[str, Column], rows: Sequence[Mapping[str, Any]]
 ) -> Iterator[list[Field]]:
-    """Tables that between them hold every row. NaN and empty text stay as they are.
+    """As few tables as hold every row, with each value in a column of its own type."""
+    cells = [_typed(column, _stored(name, rows)) for name, column in columns.items()]
+    tables: list[tuple[list[SqlType | None], list[int]]] = []
+    places: dict[tuple[type, ...], list[int]] = {}
+    for position, row in enumerate(
+        zip(*cells, strict=True) if cells else [()] * len(rows)
+    ):
+        if (signature := tuple(map(type, row))) not in places:
+            places[signature] = _table_for([*map(_TYPES.get, signature)], tables)
+        places[signature].append(position)
+    for types, positions in tables or [([None] * len(columns), [])]:
+        yield [
+            Field(POSITION, "bigint", positions),
+            *(
+                Field(name, type_ or _type_of(column), [values[p] for p in positions])
+                for (name, column), type_, values in zip(
+                    columns.items(), types, cells, strict=True
+                )
+            ),
+        ]
 
-    There is one, unless a column mixes integers past 2^53 with fractions: no type
-    holds both.
-    """
-    fields = [Field(POSITION, "bigint", list(range(len(rows))))]
-    for name, column in columns.items():
-        held = _PLAIN[column.kind], type(None)
-        values = [row.get(column.name) for row in rows]
-        values = [v if type(v) in held else _typed(column, v) for v in values]
-        long = column.kind == "number" and int in set(map(type, values))
-        fields.append(Field(name, "bigint" if long else _type_of(column), values))
-    mixed = [field for field in fields[1:] if field.type == "bigint"]
-    if not mixed:
-        yield fields
-        return
-    groups: dict[tuple[str, ...], list[int]] = {}
-    for position in range(len(rows)):
-        doubles = tuple(f.name for f in mixed if not _fits_bigint(f.values[position]))
-        groups.setdefault(doubles, []).append(position)
-    for doubles, positions in groups.items():
-        yield [_part(field, positions, field.name in doubles) for field in fields]
+
+def _table_for(
+    wanted: list[SqlType | None], tables: list[tuple[list[SqlType | None], list[int]]]
+) -> list[int]:
+    """The rows of the first table that can take these types. NULL fits any."""
+    for types, positions in tables:
+        pairs = list(zip(types, wanted, strict=True))
+        if all(None in pair or pair[0] == pair[1] for pair in pairs):
+            types[:] = [own or new for own, new in pairs]
+            return positions
+    tables.append((wanted, []))
+    return tables[-1][1]
 
 
 def _type_of(column: Column) -> SqlType:
     return "double" if column.kind == "number" else column.kind
 
 
-def _storable(column: Column, raw: Any) -> Any:
-    raw = plain(raw)
-    if isinstance(raw, str | float) or isinstance(raw, int) and raw in BIGINTS:
-        return raw
-    return _typed(column, raw)
+def _stored(name: str, rows: Sequence[Mapping[str, Any]]) -> list[Any]:
+    values = [row.get(name) for row in rows]
+    if set(map(type, values)) <= {str, float, bool, type(None)}:
+        return values
+    return [_storable(plain(value)) for value in values]
 
 
-def _typed(column: Column, raw: Any) -> Any:
-    """What a loader would store: the value in the column's type, or else NULL."""
-    if not is_missing(raw):
-        with suppress(TreegenError):
-            value = read_value(column, raw)
-            return (
-                float(value)
-                if type(value) is int and value not in BIGINTS
-                else plain(value)
-            )
-    return None
+def _storable(raw: Any) -> Any:
+    if isinstance(raw, Decimal) or type(raw) is int and raw not in BIGINTS:
+        return float(raw)
+    return raw if raw is None or type(raw) in _TYPES else str(raw)
 
 
-def _fits_bigint(value: Any) -> bool:
-    if not isinstance(value, float) or math.isnan(value):
-        return True
-    return value.is_integer() and int(value) in BIGINTS
+def _typed(column: Column, values: list[Any]) -> list[Any]:
+    """Small integers share a column of floats, unless the reading tells them apart."""
+    if column.kind != "number" or column.reading.float_thousands:
+        return values
+    if column.has_long_integers:
+        values = [_loaded(column, v) if isinstance(v, str) else v for v in values]
+    return [float(v) if type(v) is int and abs(v) < 2**53 else v for v in values]
 
 
-def _part(field: Field, positions: list[int], as_double: bool) -> Field:
-    values = [field.values[position] for position in positions]
-    if as_double:
-        return Field(field.name, "double", values)
-    if field.type == "bigint":
-        values = [None if is_missing(value) else int(value) for value in values]
-    return Field(field.name, field.type, values)
+def _loaded(column: Column, cell: str) -> Any:
+    """Long integers compare exactly only in a column of integers."""
+    with suppress(TreegenError):
+        return _storable(read_value(column, cell))
+    return cell

@@ -21,6 +21,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from treegen.database.connection import Database, QueryError, connect, dialect_of
+from treegen.database.drivers import open_duckdb
 from treegen.emit.options import ExportOptions
 from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import MismatchError, TreegenError
@@ -71,7 +72,7 @@ def run_sql(
 ) -> list[Any]:
     """The artifact's answer for each row. A boolean may come back as 1 or 0.
 
-    `columns` are those that the tree uses.
+    `columns` are those that the tree uses, and `rows` go by the artifact's names.
     """
     dialect = get_dialect(options.dialect)
     if not _can_run(dialect.name, db):
@@ -86,16 +87,41 @@ def run_sql(
     named = {options.name_of(column.name): column for column in columns}
     tables = raw_fields if dialect.name == "sqlite" else typed_fields
     run = _RUNNERS[dialect.name]
+    found = (pair for t in tables(named, rows) for pair in run(t, query, db))
+    return _in_order(found, len(rows))
+
+
+def run_after_read_csv(text: str, options: ExportOptions, cells: Any) -> list[Any]:
+    """The answers for a frame of text, once DuckDB has loaded it from a CSV file."""
+    names = [POSITION, *map(options.name_of, cells.columns)]
+    fields = [Field(name, "double", [None] * cells.height) for name in names]
+    numbered = cells.rename({n: f"{_HELD}{i}" for i, n in enumerate(cells.columns, 1)})
+    query = scoring_query(
+        text, options, _selection("duckdb", fields, "loaded"), [POSITION]
+    )
+    with TemporaryDirectory() as folder, open_duckdb() as scratch:
+        numbered.with_row_index(f"{_HELD}0").write_csv(path := Path(folder, "rows.csv"))
+        layout = (
+            "header = true, delim = ',', quote = '\"', escape = '\"', sample_size = -1"
+        )
+        scratch.execute(
+            f"CREATE TABLE loaded AS FROM read_csv($1, {layout})", [str(path)]
+        )
+        with connect(scratch) as database:
+            return _in_order(_in_time(database, fields, query), cells.height)
+
+
+def _in_order(pairs: Answers, rows: int) -> list[Any]:
     try:
-        found = [pair for t in tables(named, rows) for pair in run(t, query, db)]
+        found = list(pairs)
     except QueryError as error:
         raise MismatchError(
             str(error).replace("the query", "the artifact", 1)
         ) from None
     answers = {pair[0]: pair[1] for pair in found if len(pair) == 2}
-    if len(found) != len(rows) or answers.keys() != set(range(len(rows))):
+    if len(found) != rows or answers.keys() != set(range(rows)):
         raise MismatchError("the artifact does not give one answer for each row")
-    return [plain_answer(answers[position]) for position in range(len(rows))]
+    return [plain_answer(answers[position]) for position in range(rows)]
 
 
 def plain_answer(answer: Any) -> Any:
@@ -111,9 +137,10 @@ def spark_session() -> Any:
 
     if active := SparkSession.getActiveSession():
         return active
-    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.pyspark.python": sys.executable,
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "OFF",
@@ -149,11 +176,8 @@ def _on_sqlite(fields: list[Field], query: Query, _: str | None) -> Answers:
 
 
 def _on_duckdb(fields: list[Field], query: Query, _: str | None) -> Answers:
-    import duckdb
-
     source = _selection("duckdb", fields, "witnesses", "COLLATE NOCASE")
-    with TemporaryDirectory() as folder, duckdb.connect() as scratch:
-        scratch.execute("SET enable_progress_bar = false")
+    with TemporaryDirectory() as folder, open_duckdb() as scratch:
         scratch.read_parquet(_parquet(fields, folder)).create("witnesses")
         scratch.execute("SET enable_external_access = false")
         with connect(scratch) as database:

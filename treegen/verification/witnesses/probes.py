@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ _NUMBER_CHANGES: _Changes = (
     lambda number: number + 1 if abs(number) < 2**62 else number,
     lambda number: number - 1 if abs(number) < 2**62 else number,
 )
+_AROUND_ZERO = (0, -7.5, 7.5)
 
 
 class Probe(NamedTuple):
@@ -31,18 +32,11 @@ class Probe(NamedTuple):
 
 
 class Prober:
-    """`strays` are values that the artifact names, and the model may not.
+    """Each condition gets about `lookalikes` values that are nearly one of its own."""
 
-    Each condition gets about `lookalikes` values that are nearly one of its own.
-    """
-
-    def __init__(
-        self, tree: Tree, strays: Sequence[Value] = (), lookalikes: int = 1
-    ) -> None:
+    def __init__(self, tree: Tree, lookalikes: int = 1) -> None:
         self._lookalikes = lookalikes
-        columns = tree.known_columns
-        self._unseen = {c.name: unseen_value(c, strays) for c in columns}
-        self.strays = {c.name: _fitting(c, strays) for c in columns}
+        self._unseen = {c.name: unseen_value(c) for c in tree.known_columns}
 
     def values(self, column: Column, condition: Condition) -> list[Value | None]:
         """Each value that a condition names or is bounded by; a natural one first."""
@@ -57,7 +51,7 @@ class Prober:
 
     def lookalikes(self, column: Column, condition: Condition) -> list[Value]:
         """Values that a loose or damaged test may let into `condition`."""
-        values = [*self.strays[column.name]]
+        values: list[Value] = []
         if isinstance(condition, Among) and column.kind != "boolean":
             named = condition.sorted_values
             changes = _TEXT_CHANGES if column.kind == "text" else _NUMBER_CHANGES
@@ -65,7 +59,7 @@ class Prober:
             new = (value for value in near if value not in condition.values)
             values += islice(new, self._lookalikes)
         # Some engines read text that is no number as zero, so guards single it out.
-        return values + [0] * (column.kind == "number")
+        return values + [*_AROUND_ZERO] * (column.kind == "number")
 
     def stand_ins(self, column: Column) -> list[Value | None]:
         """What a missing value may pass for, in a test that does not expect one."""
@@ -138,14 +132,3 @@ def _neighbours(bound: float) -> list[Value]:
         return []
     near = math.nextafter(bound, -math.inf), bound, math.nextafter(bound, math.inf)
     return [value for value in near if math.isfinite(value)]
-
-
-def _fitting(column: Column, strays: Sequence[Value]) -> list[Value]:
-    if column.kind == "text":
-        return [value for value in strays if isinstance(value, str) and value]
-    if column.kind == "boolean":
-        return []
-    numbers = [value for value in strays if not isinstance(value, str)]
-    if column.split_by == "category":
-        return list(numbers)
-    return [near for number in numbers for near in _neighbours(float(number))]

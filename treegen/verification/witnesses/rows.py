@@ -1,5 +1,6 @@
 """Witness rows: built from the tree, so that a wrong artifact gives a wrong answer."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -44,12 +45,23 @@ def witnesses(tree: Tree, probes: Iterable[Probe]) -> Sample:
             if condition not in examples:
                 examples[condition] = example_value(columns[name], condition)
             if name != column.name and (example := examples[condition]) is not None:
-                context[name] = example
+                context[name] = _typed(columns[name], example)
         for value in values:
-            row = context if value is None else {**context, column.name: value}
+            row = (
+                context
+                if value is None
+                else {**context, column.name: _typed(column, value)}
+            )
             position = positions.setdefault((*row, *row.values()), len(rows))
             if position == len(rows):
                 rows.append(row)
-            if value is None or value is values[0] or column.kind == "boolean":
+            has_spellings = column.kind == "boolean" or column.reading.steps
+            if value is None or value is values[0] or has_spellings:
                 focus[position, column.name] = None
     return Sample(tree, rows, ((position, columns[name]) for position, name in focus))
+
+
+def _typed(column: Column, value: Any) -> Any:
+    """A small float would not be read as itself, where it may be in thousands."""
+    is_doubtful = column.reading.float_thousands and abs(value) < 1000
+    return math.floor(value) if is_doubtful else value

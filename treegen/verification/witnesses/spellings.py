@@ -1,81 +1,208 @@
 """The other ways in which a value arrives: as text, as each kind of missing, as junk."""
 
 import math
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from treegen.model.tree import Column
+from treegen.model.reading import Reading
+from treegen.model.tree import Column, Tree, Value
 from treegen.model.values import BOOLEAN_WORDS, MISSING_MARKERS
+from treegen.rules.regions import unseen_value
 from treegen.verification.witnesses.rows import Row, Sample
 
-# What stands for a missing value at every split. Only Python must refuse the junk.
-_MISSING: dict[str, dict[str, tuple[Any, ...]]] = {
-    "python": dict.fromkeys(("text", "number", "boolean"), (None, math.nan, "")),
-    "sqlite": {"text": ("",), "number": ("",), "boolean": ("",)},
-    "sql": {"text": ("",), "number": (math.nan,), "boolean": ()},
-    "json": dict.fromkeys(("text", "number", "boolean"), (None, "")),
-    "jsonlogic": dict.fromkeys(("text", "number", "boolean"), (None, "")),
+_JUNK = {
+    "number": ("12abc", "junk", "9 kg", "1,5", "12,34", "1.2.3", "0,123"),
+    "boolean": ("junk", 2, "2"),
 }
-_JUNK = {"text": (7, True, ["a"]), "number": ("junk", [1]), "boolean": ("junk", 2, "2")}
-# Readers that take numbers and booleans as text too.
-_READ_TEXT = ("python", "sqlite", "jsonlogic")
 # One piece of code reads all the markers, so a column's first few splits are enough.
 _THOROUGH_SPLITS = 8
 # SQLite may misread the last digit of a longer fraction.
 _LONGEST_FRACTION = 12
+_LISTED = re.compile(
+    r"""(?:[(\[{]|[,=>] )(?:["'](\w[\w ]*)["'](?!:)|(-?\d+)(?![\d.eE]))"""
+)
+# Words of the artifacts' own code.
+_USUAL_WORDS = (
+    *MISSING_MARKERS,
+    *BOOLEAN_WORDS,
+    "False",
+    "True",
+    "NFC",
+    "inf",
+    "binary",
+)
+_MOST_STRANGERS = 8
+
+
+class Inputs(NamedTuple):
+    """The forms of input that an engine can be given, beyond plain typed values."""
+
+    # Numbers and booleans as text.
+    text: bool = True
+    # A column holds one type, so a row with such text is all text.
+    typed_columns: bool = False
+    # "NA" and the like, in a column whose training data did not have them.
+    markers: bool = True
+    # Those markers, and booleans, with spaces around them.
+    padding: bool = True
+    nan: bool = True
+    # True and false in a column of yes and no.
+    booleans: bool = True
+    # Values of any type at all, under keys that nearly match.
+    objects: bool = False
+    # Whether it can tell 5 from 5.0.
+    integers: bool = True
+    # Junk stops a whole query, and so must be run row by row.
+    stops_on_junk: bool = False
 
 
 class Variant(NamedTuple):
-    """`row` means the same as the row at `position`, unless it has a `junk` column."""
+    """A witness row with the cell of `column` written another way."""
 
     row: Row
-    position: int
-    junk: str | None = None
+    column: Column
 
 
-def variants(sample: Sample, reader: str) -> Iterator[Variant]:
-    """`reader` is a target, or "sqlite", whose columns hold values of any type."""
-    seen: Counter[str] = Counter()
+def strangers(tree: Tree, text: str) -> list[Value]:
+    """Plain words and whole numbers that an artifact lists, and the model does not know.
+
+    A wrong value that is added to a list shows on no row but one that holds it.
+    """
+    known = {
+        str(v)
+        for c in tree.known_columns
+        for v in (c.name, *c.values, *c.reading.words)
+    }
+    known.update(map(str, tree.classes), _USUAL_WORDS)
+    found = Counter("".join(match) for match in _LISTED.findall(text))
+    rarest = sorted(found.keys() - known, key=lambda word: (found[word], word))
+    return [
+        int(w) if re.fullmatch(r"-?\d{1,15}", w) else w
+        for w in rarest[:_MOST_STRANGERS]
+    ]
+
+
+def variants(
+    sample: Sample, inputs: Inputs, unknown: Sequence[Value] = ()
+) -> Iterator[Variant]:
+    """The `unknown` values take the place of each unseen category."""
+    unseen = {c.name: unseen_value(c) for c in sample.tree.known_columns if c.values}
+    columns = {column.name: column for column in sample.tree.used_columns}
+    seen: Counter[tuple[str, bool]] = Counter()
     for position, column in sample.focus:
         row, name = sample.rows[position], column.name
+        seen[name, name in row] += 1
+        turn = seen[name, name in row]
         if name in row:
-            for raw in _present(column, row[name], reader):
-                yield Variant({**row, name: raw}, position)
-            continue
-        seen[name] += 1
-        spellings, junk = _missing(column, reader, seen[name] <= _THOROUGH_SPLITS)
-        for raw in spellings:
-            yield Variant({**row, name: raw}, position)
-        for raw in junk:
-            yield Variant({**row, name: raw}, position, name)
+            raws = _present(column, row[name], inputs, turn <= _THOROUGH_SPLITS)
+            if row[name] == unseen.get(name):
+                raws += [
+                    v for v in unknown if isinstance(v, str) == (column.kind == "text")
+                ]
+        else:
+            raws = _missing(column, inputs, turn <= _THOROUGH_SPLITS)
+            raws += _junk(column, inputs, turn)
+        for raw in raws:
+            rest = row
+            if inputs.typed_columns and isinstance(raw, str) and column.kind != "text":
+                rest = {k: as_text(columns[k], v) for k, v in row.items()}
+            elif inputs.typed_columns and isinstance(raw, bool):
+                rest = {k: _as_boolean(columns[k], v) for k, v in row.items()}
+            yield Variant({**rest, name: raw}, column)
 
 
-def _present(column: Column, value: Any, reader: str) -> list[Any]:
-    if column.kind == "text" or reader not in _READ_TEXT:
-        return []
+def as_text(column: Column, value: Any) -> str:
+    """A value as the training data would write it."""
+    if column.kind != "number":
+        return str(value)
+    return str(value).removesuffix(".0").replace(".", column.reading.decimal)
+
+
+def _as_boolean(column: Column, value: Any) -> Any:
+    booleans = column.reading.booleans
+    return bool(booleans.index(value)) if value in booleans else value
+
+
+def _present(column: Column, value: Any, inputs: Inputs, thorough: bool) -> list[Any]:
+    reading = column.reading
+    raws: list[Any] = []
+    if column.kind == "text":
+        raws += reading.other_spellings.get(value, ())
+        if value in reading.booleans:
+            truth = _as_boolean(column, value)
+            raws += [truth] * inputs.booleans + [str(truth).lower()]
+        return raws + _padded([value, *raws[:1]], reading)
     if column.kind == "number":
-        text = str(value).removesuffix(".0")
-        if reader == "jsonlogic":
-            # Its guards look at the last digit, so try the least and the greatest.
-            digits = Decimal(text)
-            return [f"{digits:f}e0", f"{digits.scaleb(9):f}e-9"]
-        return [text] * (value % 1 == 0 or len(text) <= _LONGEST_FRACTION)
-    words = [word for word, meaning in BOOLEAN_WORDS.items() if meaning is value]
-    spellings = [*words, str(value), str(value).upper(), int(value)]
-    return spellings + [f" {value} "] * (reader != "jsonlogic")
+        raws += [other for other, usual in reading.numbers.items() if usual == value]
+        if reading.float_thousands and inputs.integers and 0 < abs(value) < 1e6:
+            raws += [round(value) / 1000, float(round(value, -3) / 1000), 50.0]
+    if not inputs.text:
+        return raws
+    if column.kind == "boolean":
+        words = [word for word, meaning in BOOLEAN_WORDS.items() if meaning is value]
+        texts = [str(value), str(value).upper()]
+        if not inputs.typed_columns:
+            raws += [int(value)]
+            texts += words + [f" {value} "] * inputs.padding
+        return raws + texts + _padded(texts[:1], reading)
+    text = as_text(column, value)
+    if value % 1 and len(text) > _LONGEST_FRACTION:
+        return raws
+    texts = [text, *_dressed(text, reading)]
+    if not inputs.padding:
+        # JsonLogic's guards look at the last digit, so try the least and the greatest.
+        texts += [f"{Decimal(text):f}e0", f"{Decimal(text).scaleb(9):f}e-9"]
+    words = [cell for cell, usual in reading.other_words.items() if usual and thorough]
+    return raws + texts + words + _padded(texts[-1:], reading)
 
 
-def _missing(
-    column: Column, reader: str, thorough: bool
-) -> tuple[list[Any], list[Any]]:
-    """Spellings that count as missing, and those that must raise an error."""
-    spellings, junk = [*_MISSING[reader][column.kind]], _JUNK[column.kind]
-    if thorough and column.kind != "text" and reader in _READ_TEXT:
-        spellings += [*MISSING_MARKERS[1:], " NA "]
-    if reader == "python":
-        return spellings, list(junk if thorough else junk[:1])
-    if column.kind != "text" and reader != "sql":
-        spellings.append(junk[0])
-    return spellings, []
+def _dressed(text: str, reading: Reading) -> list[str]:
+    """A number with the reading's thousands marks, and then with each of its symbols."""
+    whole, mark, fraction = text.partition(reading.decimal)
+    if reading.thousands and whole.lstrip("-").isdigit():
+        text = f"{int(whole):,}".replace(",", reading.thousands) + mark + fraction
+    texts = [text]
+    for old, new in reading.replace:
+        texts.append(text.replace(new, old) if new else text + old)
+    return texts if reading.has_number_form else []
+
+
+def _padded(texts: list[Any], reading: Reading) -> list[str]:
+    trim = reading.trim
+    return [trim + text + trim for text in texts if trim and isinstance(text, str)]
+
+
+def _missing(column: Column, inputs: Inputs, thorough: bool) -> list[Any]:
+    reading = column.reading
+    raws: list[Any] = [None] * (inputs.objects or not inputs.padding)
+    raws += [math.nan] * (inputs.objects or inputs.nan and column.kind == "number")
+    if column.kind == "text":
+        return [
+            *raws,
+            "",
+            *reading.missing,
+            *_padded(["", *reading.missing[:1]], reading),
+        ]
+    raws += [number for number, usual in reading.numbers.items() if usual is None]
+    if not inputs.text:
+        return raws
+    raws += [*reading.missing, *_padded([*reading.missing[:1]], reading)]
+    # An engine's own booleans have no room for markers.
+    if inputs.markers and not (inputs.typed_columns and column.kind == "boolean"):
+        raws += [*MISSING_MARKERS, *[" NA "] * inputs.padding] if thorough else [""]
+    return raws
+
+
+def _junk(column: Column, inputs: Inputs, turn: int) -> list[Any]:
+    """Values that `classify` may refuse."""
+    junk: list[Any] = [*_JUNK.get(column.kind, ())] * inputs.text
+    if inputs.objects:
+        junk += [7, True, ["a"]] if column.kind == "text" else [[1]]
+    if inputs.stops_on_junk:
+        return junk[:1] * (turn == 1)
+    if inputs.typed_columns:
+        junk = [raw for raw in junk if isinstance(raw, str)]
+    return junk if turn <= _THOROUGH_SPLITS else junk[:1]

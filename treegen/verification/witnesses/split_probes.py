@@ -62,7 +62,7 @@ class SplitProbes:
         for child, inside in self._search.children(index, region):
             condition = inside.get(column.name) or conditions[position[child]]
             probes: list[Probe] = []
-            for branch in self._rivals(index, position[child], condition):
+            for branch in self._rivals(index, position[child]):
                 rival = node.children[branch]
                 search = partial(self._differ_within, inside, child, rival)
                 probes += prober.spread(search, column, condition, lookalikes[branch])
@@ -71,22 +71,16 @@ class SplitProbes:
                     probes += self._unguarded(inside, column, child, rival)
             # Values that no wrong turn here would show still have to reach their leaf.
             tried = {value for probe in probes for value in probe.values}
-            strays = filter(condition.holds, prober.strays[column.name])
-            values = (*prober.values(column, condition), *strays)
+            values = prober.values(column, condition)
             yield from probes
             yield Probe(inside, column, [v for v in values if v not in tried])
 
-    def _rivals(self, index: int, branch: int, condition: Condition) -> Iterable[int]:
+    def _rivals(self, index: int, branch: int) -> Iterable[int]:
         node = self._tree.nodes[index]
         assert node.split is not None
         every: Iterable[int] = range(count := len(node.children))
         routes = node.split.otherwise, node.split.missing_branch
-        strays = self._prober.strays[condition.column]
-        if not (
-            count <= _MOST_RIVALS
-            or branch in routes
-            or any(map(condition.holds, strays))
-        ):
+        if count > _MOST_RIVALS and branch not in routes:
             every = sorted({*routes, max(branch - 1, 0), min(branch + 1, count - 1)})
         return (rival for rival in every if rival != branch)
 

@@ -1,0 +1,88 @@
+"""Learn the readings of a database's columns, and apply them in SQL."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from treegen.database.connection import Database, TableColumn
+from treegen.emit.sql.conditions import ColumnSql
+from treegen.emit.sql.dialects import get_dialect
+from treegen.errors import TreegenError
+from treegen.model.reading import PLAIN, Reading
+from treegen.model.tree import Column
+from treegen.tables.batch import Batch
+from treegen.tables.cells import Cells, Fault
+from treegen.tables.inference import Findings
+from treegen.tables.kinds import Context, plan_column
+
+# 32-bit floats that a driver reports to fewer digits than the engine compares.
+NARROW_FLOATS = {("postgresql", "real"), ("mysql", "float")}
+_BATCH_ROWS = 100_000
+
+
+def number_reading(database: Database, source: str, name: str) -> Reading:
+    """How a text column writes its numbers. Text that is no number is an error."""
+    dialect = get_dialect(database.dialect)
+    text = dialect.to_text.format(dialect.quote_name(name))
+
+    def batches() -> Iterator[Batch]:
+        rows = database.rows(f"SELECT {text} FROM {source}")
+        done = 1
+        while part := [cell for (cell,) in islice(rows, _BATCH_ROWS)]:
+            frame = pl.DataFrame({name: pl.Series(part, dtype=pl.String)})
+            yield Batch(
+                frame, "typed", "the table", range(done, done := done + len(part))
+            )
+
+    cells = Cells()
+    for batch in batches():
+        cells.add(batch.frame[name])
+    try:
+        return plan_column(name, "numeric", cells, Context()).reading
+    except Fault as fault:
+        raise fault.place(batches(), name) from None
+
+
+def clean_source(
+    database: Database, source: str, columns: Sequence[TableColumn], found: Findings
+) -> str:
+    """What may follow FROM, to give each column as its reading leaves it."""
+    dialect, listed = get_dialect(database.dialect), []
+    for column in columns:
+        name = value = dialect.quote_name(column.name)
+        reading = replace(found.readings.get(column.name, PLAIN), booleans=())
+        if column.kind == "text" and found.roles.of.get(column.name) == "numeric":
+            value = ColumnSql(
+                Column(column.name, "number", "threshold", (), reading), dialect
+            ).value
+        elif column.kind == "text" and reading.steps:
+            value = ColumnSql(
+                Column(column.name, "text", "category", (), reading), dialect
+            ).value
+        elif (dialect.name, column.type) in NARROW_FLOATS:
+            # 0.1, as the driver gives it, and not 0.10000000149.
+            value = dialect.as_number.format(dialect.to_text.format(name))
+        listed.append((value, name))
+    if all(value == name for value, name in listed):
+        return source
+    selected = ", ".join(f"{value} AS {name}" for value, name in listed)
+    return f"(SELECT {selected} FROM {source}) AS treegen_clean"
+
+
+def narrow_float_reading(column: Column) -> Reading:
+    """Categories that are 32-bit floats, with the numbers that each may arrive as."""
+    name, values = column.name, set(map(float, column.values))
+    spellings: dict[float, float] = {}
+    for value in sorted(values):
+        for other in float(np.float32(value)), float(f"{value:.6g}"):
+            if other not in values and spellings.setdefault(other, value) != value:
+                raise TreegenError(
+                    f"column {name!r} is a 32-bit float with categories that its driver"
+                    " cannot tell apart; cast it in a --query, or name it in --numeric"
+                )
+    return Reading(
+        spellings=tuple((repr(k), repr(v)) for k, v in sorted(spellings.items()))
+    )

@@ -1,0 +1,148 @@
+"""Give a file the cleaning that it needs and that a model's readings lack, and say so."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import polars as pl
+
+from treegen.errors import TreegenError
+from treegen.model.keys import SPACES
+from treegen.model.reading import Reading
+from treegen.model.tree import Column, Tree, Value
+from treegen.rules.wording import describe_value
+from treegen.tables.batch import Batch
+from treegen.tables.cells import ALWAYS_MISSING, Cells, Fault, clean
+from treegen.tables.numbers import ASK_DECIMAL, Numbers, file_mark
+from treegen.tables.options import ReadOptions
+from treegen.tables.parsing import DTYPES, Unreadable, read_column, respell
+from treegen.tables.spellings import may_be_a_code, written_text
+
+
+class Cleaner:
+    def __init__(self, tree: Tree, options: ReadOptions) -> None:
+        self._options, training = options, tree.training
+        trained = ReadOptions(missing=training.options.get("missing", ())).missing
+        self._missing = (*trained, *options.missing)
+        self._target = tree.target
+        self._merges_case = training.merges_case
+        self._kept_spellings = training.options.get("keep_spellings", ())
+        # The columns where a missing value goes another way than an unseen one.
+        self._routes_missing = {
+            tree.columns[node.split.column].name
+            for node in tree.nodes
+            if node.split and node.split.missing is not None
+        }
+        self._cells: dict[str, Cells] = {}
+        self._hint: str | None = None
+        # The decimal mark with which a column's earlier batches were read.
+        self._marks: dict[str, str] = {}
+        # The model's name for a column -> the first cell that it would read otherwise.
+        self.notes: dict[str, str] = {}
+
+    def survey(self, batch: Batch, columns: Mapping[str, Column]) -> None:
+        """Look at a batch's numbers, under the table's names, before any is read."""
+        if batch.cells != "written":
+            return
+        for name, column in columns.items():
+            if column.kind == "number":
+                self._cells.setdefault(name, Cells(self._missing)).add(
+                    batch.frame[name]
+                )
+        numbers = [Numbers(cells) for cells in self._cells.values()]
+        self._hint = file_mark(numbers)
+        if self._hint is None and any(column.is_doubtful for column in numbers):
+            # Another column may confirm a decimal point, but never rescales a used one.
+            others = (Numbers(Cells.of(column)) for column in batch.frame)
+            self._hint = "." if file_mark(others) == "." else None
+
+    def read(self, batch: Batch, raw: pl.Series, column: Column) -> pl.Series:
+        if batch.cells == "written" and column.kind == "text":
+            return self._text(raw, column)
+        reading = column.reading
+        if batch.cells == "written" and column.kind == "number":
+            reading = self._number_reading(batch, raw.name, reading)
+        elif batch.cells == "written":
+            reading = replace(
+                reading, trim=SPACES, missing=(*reading.missing, *ALWAYS_MISSING)
+            )
+        if more := [m for m in self._missing if m not in reading.missing]:
+            reading = replace(reading, missing=(*reading.missing, *more))
+        values = read_column(column._replace(reading=reading), raw)
+        if reading != column.reading and column.name not in self.notes:
+            self._compare(raw, column, values)
+        return values
+
+    def _text(self, raw: pl.Series, column: Column) -> pl.Series:
+        known = set(map(str, column.values))
+        markers = {*map(clean, self._missing)}
+        folded: dict[str, str | None] = {}
+        if self._merges_case and column.name not in self._kept_spellings:
+            for category in (c for c in known if not may_be_a_code(c)):
+                key = category.casefold()
+                folded[key] = None if key in folded else category
+
+        def spell(cell: str) -> str:
+            found = text = column.reading.text(cell)
+            if text not in known:
+                cleaned = column.reading.text(written_text(cell))
+                if cleaned in known or cleaned in markers | ALWAYS_MISSING | {""}:
+                    found = cleaned if cleaned in known else ""
+                else:
+                    found = folded.get(cleaned.casefold()) or cleaned
+            found = "" if found in markers else found
+            matters = found in known or text in known
+            if found != text and (
+                matters or not found and column.name in self._routes_missing
+            ):
+                self._note(column, cell, found or None)
+            return found
+
+        return respell(raw, spell)
+
+    def _number_reading(self, batch: Batch, name: str, own: Reading) -> Reading:
+        """The file's way of writing numbers, with the model's own markers."""
+        numbers = Numbers(self._cells[name])
+        try:
+            mark = (
+                self._options.decimal
+                or numbers.mark_beside(own)
+                or numbers.decimal_mark(batch.separator, self._hint)
+            )
+            found = numbers.reading(mark)
+        except Fault as fault:
+            raise fault.place([batch], name) from None
+        if numbers.has_marks and self._marks.setdefault(name, mark) != mark:
+            raise TreegenError(
+                f"{batch.origin}, column {name!r}: later rows do not fit the decimal"
+                f" mark that the first were read with; {ASK_DECIMAL}"
+            )
+        if not found.steps:
+            return (
+                own if own.thousands != "." else replace(own, thousands="", decimal=".")
+            )
+        return replace(
+            found,
+            missing=(*found.missing, *own.missing),
+            spellings=(*found.spellings, *own.spellings),
+        )
+
+    def _compare(self, raw: pl.Series, column: Column, values: pl.Series) -> None:
+        try:
+            own = read_column(column, raw)
+        except Unreadable as fault:
+            self._note(column, raw[fault.row], values[fault.row])
+            return
+        if pl.Object not in (own.dtype, values.dtype):
+            dtype = DTYPES[column.kind]
+            for row in (
+                own.cast(dtype).ne_missing(values.cast(dtype)).arg_true().head(1)
+            ):
+                self._note(column, raw[row], values[row])
+
+    def _note(self, column: Column, cell: object, value: Value | None) -> None:
+        if column.name == self._target:
+            return
+        read = "missing" if value is None else describe_value(value)
+        self.notes.setdefault(
+            column.name, f"in column {column.name!r}, {cell!r:.60} is read as {read}"
+        )

@@ -1,0 +1,85 @@
+"""A table's own rows, as each engine would be given them, and the leaves that they reach."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from treegen.emit.options import ExportOptions
+from treegen.errors import MismatchError
+from treegen.model.tree import Tree
+from treegen.scoring.scorer import Scorer
+from treegen.tables.model_input import WrongType, model_batches
+from treegen.tables.options import ReadOptions
+from treegen.tables.records import stack
+from treegen.verification.messages import unknown_values
+from treegen.verification.witnesses.rows import Row
+
+# Rows are run in batches, as Python's take far more memory than a frame's.
+_CELLS_AT_ONCE = 3_000_000
+
+
+class DataRows:
+    """Raises MismatchError if the exported rules could not score the table as it is."""
+
+    def __init__(self, tree: Tree, data: Any, reading: ReadOptions) -> None:
+        self._tree, self._scorer = tree, Scorer(tree)
+        # The model's name for a column -> the key that a reader of the file would give it.
+        self._keys: dict[str, str] = {}
+        self.is_written = self.is_delimited = False
+        try:
+            cells, leaves = self._read(data, reading)
+        except WrongType as error:
+            raise MismatchError(str(error)) from None
+        self.total = self._scorer.rows
+        # Rows that are alike in every column that the tree reads are run once.
+        if cells.width and not any(dtype == pl.Object for dtype in cells.dtypes):
+            firsts = cells.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+            cells, leaves = cells.filter(firsts), leaves.filter(firsts)
+        self.cells, self.leaves = cells, leaves if cells.width else leaves.clear()
+
+    def check_known(self) -> None:
+        """Raise MismatchError if the model does not know most of a column's values."""
+        faults = (
+            unknown_values(self._tree, name, unseen, self.total - missing)
+            for name, missing, unseen in self._scorer.checks
+        )
+        if message := "\n".join(filter(None, faults)):
+            raise MismatchError(message)
+
+    def parts(self) -> Iterator[slice]:
+        size = max(1, _CELLS_AT_ONCE // max(self.cells.width, 1))
+        return (slice(i, i + size) for i in range(0, len(self.leaves), size))
+
+    def rows(self, part: slice, options: ExportOptions) -> list[Row]:
+        """Cells as `csv.DictReader` or a loader leaves them, under the artifact's names."""
+        cells = self.cells[part]
+        if self.is_written and options.dialect in (None, "sqlite"):
+            cells = cells.fill_null("")
+        has_keys = options.to in ("python", "json")
+        keys = [
+            options.rename.get(name, self._keys[name] if has_keys else name)
+            for name in cells.columns
+        ]
+        return [dict(zip(keys, row, strict=True)) for row in cells.iter_rows()]
+
+    def _read(self, data: Any, reading: ReadOptions) -> tuple[pl.DataFrame, pl.Series]:
+        parts: dict[str, list[pl.Series]] = {
+            c.name: [] for c in self._tree.used_columns
+        }
+        leaves = []
+        with model_batches(self._tree, data, reading) as batches:
+            for batch, values in batches:
+                leaves.append(pl.Series(self._scorer.leaves(values)))
+                self.is_written |= batch.cells == "written"
+                self.is_delimited |= bool(batch.separator)
+                for name, own in batches.names(batch).items() if len(values) else ():
+                    parts[name].append(batch.frame[own])
+                    self._keys[name] = batch.headings.get(own) or own
+            if batches.cleaned:
+                raise MismatchError(
+                    "the data needs cleaning that the exported rules do not do:"
+                    f" {'; '.join(batches.cleaned)}. Clean it first, or train on such cells"
+                )
+        cells = {name: stack(columns) for name, columns in parts.items() if columns}
+        return pl.DataFrame(cells), pl.concat(leaves)
