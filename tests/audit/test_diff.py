@@ -14,6 +14,7 @@ from tests.support.trees import (
     wide_tree,
 )
 from treegen import TreegenError, classify, diff, explain, from_tuples, save
+from treegen.model.reading import Reading
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.values import read_value
 from treegen.rules import comparison
@@ -97,6 +98,9 @@ def test_one_column_of_any_two_kinds(seed):
         for first in (seed, seed + 500)
     )
     found = diff(old, new)
+    if old.columns[0].kind != new.columns[0].kind:
+        assert found.retyped and not found.changes and not found.same
+        return
     check_examples(old, new, found)
     pairs = {pair for c in found.changes for pair in product(c.old_rules, c.new_rules)}
     raws = [None, True, False, -3, 0, 0.1, 1, 2, 2.5, 3, 10, 11, 2**53 + 1, 1e18]
@@ -151,6 +155,14 @@ def test_categories_against_a_threshold_differ_between_the_categories():
     found = diff(("x", {1: "a", 2: "a", 3: "b", None: "b"}), stump(2.5))
     assert [(c.old_label, c.example) for c in found.changes] == [("b", {"x": 2.2})]
     assert not found.retyped
+
+
+def test_a_column_that_is_read_differently_is_a_difference():
+    old = stump(2.5)
+    column = old.columns[0]._replace(reading=Reading(missing=("-999",)))
+    found = diff(old, replace(old, columns=(column,)))
+    assert not found.changes and not found.same
+    assert found.reread == ((old.columns[0], column),)
 
 
 def test_a_column_of_another_kind_is_a_difference():

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 import pytest
 
 from tests.audit.test_documents import LOANS, MARKUP, with_text
+from tests.raw.awkward import JUNK, TABLE, label_of
 from tests.support.needs import need
 from tests.support.trees import bushy_tree, random_rows, random_tree
 from treegen import explain, export, flatten
@@ -135,3 +136,23 @@ def test_nothing_overflows_a_phone(report, tree):
     page = report(tree)
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+@pytest.mark.parametrize(
+    "name",
+    [n for n, (tree, _) in TABLE.items() if tree.columns[0].split_by == "threshold"],
+)
+def test_the_form_reads_awkward_numbers_as_classify_does_or_refuses(report, name):
+    tree, cases = TABLE[name]
+    cases = [case for case in cases if isinstance(case.raw, str)]
+    shown = report(tree).evaluate(TRY_ROWS, [[case.raw] for case in cases])
+    wrong = {}
+    for case, text in zip(cases, shown, strict=True):
+        right = label_of(tree, case.value)
+        if "needs a number" in text:
+            is_right = right == JUNK or not case.everywhere
+        else:
+            is_right = right in text.replace('"', " ").split()
+        if not is_right:
+            wrong[case.raw] = text
+    assert wrong == {}

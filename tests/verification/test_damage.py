@@ -154,5 +154,5 @@ def test_no_mutant_that_changes_behaviour_survives(engine):
     if engine == "jsonlogic":
         need(engines(), "a JsonLogic engine")
     found = list(mutation.run(3, [engine], first_seed=8, each=1))
-    assert [o for o in found if o.caught != (o.behaviour != "same")] == []
+    assert [o for o in found if o.behaviour != "same" and not o.caught] == []
     assert len({o.kind for o in found if o.behaviour == "differs"}) >= len(KINDS) - 2

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 
-from treegen.model.tree import Tree
+from treegen.model.tree import Column, Tree
 from treegen.rules.branches import branches
 from treegen.rules.comparison import Change, Diff
 from treegen.rules.layout import aligned
@@ -14,6 +14,7 @@ from treegen.rules.wording import (
     describe_condition,
     describe_conditions,
     describe_name,
+    describe_reading,
     describe_value,
 )
 
@@ -53,10 +54,16 @@ def tree_view(tree: Tree) -> str:
 def diff_view(diff: Diff, most: int | None) -> str:
     if diff.same:
         return "The models give the same label for every possible row.\n"
+    if diff.retyped:
+        return "".join(
+            f"Column {describe_name(old.name)} was {old.kind} and is now {new.kind},"
+            " so the models take different values, and their rules are not compared.\n"
+            for old, new in diff.retyped
+        )
     lines = [
-        f"Column {describe_name(old.name)} was {old.kind} and is now {new.kind},"
-        " so one model refuses values that the other accepts."
-        for old, new in diff.retyped
+        f"Column {describe_name(old.name)} is read differently, so a raw cell may get"
+        f" another label. Before: {_steps(old)}. Now: {_steps(new)}."
+        for old, new in diff.reread
     ]
     lines.append(_diff_summary(diff))
     for number, change in enumerate(diff.changes[:most], start=1):
@@ -66,9 +73,13 @@ def diff_view(diff: Diff, most: int | None) -> str:
     return "\n".join([*lines, ""])
 
 
+def _steps(column: Column) -> str:
+    return describe_reading(column) or ", ".join(column.reading.steps) or "as it is"
+
+
 def _diff_summary(diff: Diff) -> str:
     if not diff.changes:
-        return "On the values that both accept, the labels are the same."
+        return "On clean values, the labels are the same."
     regions = counted(len(diff.changes), "region")
     text = f"The labels differ in {regions} of input"
     text += "." if diff.complete else ", and in more that are past the limit."

@@ -1,5 +1,6 @@
 """Exactly where two models give different labels."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,10 +9,9 @@ from typing import NamedTuple
 
 from treegen.limits import MAX_CHANGES
 from treegen.model.tree import Column, Tree, Value
-from treegen.rules.conditions import Condition, Region
+from treegen.rules.conditions import Among, Between, Condition, Region
 from treegen.rules.merging import merge_neighbours
-from treegen.rules.regions import LeafSearch, example_value, region_of
-from treegen.rules.retyped import Reading, shared_values
+from treegen.rules.regions import LeafSearch, example_value, region_of, short_number
 from treegen.rules.wording import describe_conditions, describe_value
 
 # A leaf of the old model and a leaf of the new, as positions in their nodes.
@@ -42,20 +42,27 @@ class Change(NamedTuple):
 class Diff:
     # Disjoint regions. With data, those with the most rows come first.
     changes: tuple[Change, ...]
-    # Columns, old beside new, whose kind changed: one model refuses what the other takes.
+    # Columns, old beside new, whose kind changed. If there are any, no change is listed.
     retyped: tuple[tuple[Column, Column], ...]
     # False if there were too many changes to list. Those with rows are always listed.
     complete: bool
     rows: int | None
+    # Columns, old beside new, whose reading changed: a raw cell may mean another value.
+    reread: tuple[tuple[Column, Column], ...] = ()
 
     @property
     def same(self) -> bool:
         """Whether the models give the same label for every input."""
-        return not (self.changes or self.retyped)
+        return not (self.changes or self.retyped or self.reread)
 
 
 def compare(old: Tree, new: Tree, rows: Mapping[Pair, int] | None = None) -> Diff:
     """`rows` counts the rows of some data that reach each pair of leaves."""
+    before = {column.name: column for column in old.used_columns}
+    shared = [(before[c.name], c) for c in new.used_columns if c.name in before]
+    total = None if rows is None else sum(rows.values())
+    if retyped := tuple((a, b) for a, b in shared if a.kind != b.kind):
+        return Diff((), retyped, False, total)
     both = _Overlay(old, new)
     parts = dict(islice(both.differences(), MAX_CHANGES + 1))
     complete = len(parts) <= MAX_CHANGES
@@ -74,33 +81,31 @@ def compare(old: Tree, new: Tree, rows: Mapping[Pair, int] | None = None) -> Dif
         for region, pairs in merge(alike)
     ]
     changes.sort(key=lambda c: (-(c.rows or 0), c.old_rules, c.new_rules))
-    retyped = tuple((a, b) for a, b in both.twins.values() if a.kind != b.kind)
-    total = None if rows is None else sum(rows.values())
-    return Diff(tuple(changes), retyped, complete, total)
+    reread = tuple((a, b) for a, b in shared if a.reading != b.reading)
+    return Diff(tuple(changes), (), complete, total, reread)
 
 
 class _Overlay:
     """Two trees over one space of inputs.
 
-    A column that they read in different ways counts as two, the new one under an alias,
-    and a region is real only if some raw value passes the conditions on both.
+    A number that one splits by category and the other by threshold counts as two columns,
+    the new one under an alias. A region is real only if some value passes both conditions.
     """
 
     def __init__(self, old: Tree, new: Tree) -> None:
         self._columns = {c.name: c for c in (*new.used_columns, *old.used_columns)}
         suffix = "'" * max(map(len, self._columns), default=0) + "'"
-        # Alias -> the old column and the new.
-        self.twins = {
-            column.name + suffix: (first, column)
+        aliased = {
+            column: column._replace(name=column.name + suffix)
             for column in new.used_columns
-            if (first := self._columns[column.name]).kind != column.kind
-            or first.split_by != column.split_by
+            if self._columns[column.name].split_by != column.split_by
         }
-        aliased = {c: c._replace(name=alias) for alias, (_, c) in self.twins.items()}
+        # Alias -> the column's own name.
+        self._aliases = {alias.name: column.name for column, alias in aliased.items()}
         self._old = old
         self._new = replace(new, columns=tuple(aliased.get(c, c) for c in new.columns))
         self._example = cache(lambda c: example_value(self._columns[c.column], c))
-        self._shared = cache(lambda *both: list(islice(shared_values(*both), 1)))
+        self._common = cache(lambda *both: list(islice(_common_numbers(*both), 1)))
 
     def differ(self, pair: Pair) -> bool:
         old, new = self._old.label(pair[0]), self._new.label(pair[1])
@@ -112,7 +117,7 @@ class _Overlay:
         stack: list[tuple[int, int, Region]] = [(0, 0, {})]
         while stack:
             left, right, region = stack.pop()
-            if self.twins and not all(self._twin_values(region).values()):
+            if self._aliases and not all(self._aliased_values(region).values()):
                 continue
             at_leaf = self._old.nodes[left].split is None
             ways = new.children(right, region) if self._new.nodes[right].split else []
@@ -132,13 +137,10 @@ class _Overlay:
     def change(
         self, region: Region, pairs: list[Pair], rows: Mapping[Pair, int] | None
     ) -> Change:
-        old, new, twins = self._old, self._new, self.twins
-        example = {n: self._example(c) for n, c in region.items() if n not in twins}
-        example |= {name: found[0] for name, found in self._twin_values(region).items()}
-        conditions = (
-            c._replace(column=twins[name][1].name) if name in twins else c
-            for name, c in region.items()
-        )
+        old, new, aliases = self._old, self._new, self._aliases
+        example = {n: self._example(c) for n, c in region.items() if n not in aliases}
+        example |= {n: found[0] for n, found in self._aliased_values(region).items()}
+        conditions = (c._replace(column=aliases.get(n, n)) for n, c in region.items())
         return Change(
             tuple(conditions),
             old.label(pairs[0][0]),
@@ -149,12 +151,32 @@ class _Overlay:
             None if rows is None else sum(rows.get(pair, 0) for pair in pairs),
         )
 
-    def _twin_values(self, region: Region) -> dict[str, list[Value | None]]:
-        """For each twin column that the region bounds, one value in it, or none."""
+    def _aliased_values(self, region: Region) -> dict[str, list[Value | None]]:
+        """For each aliased column that the region bounds, one value in it, or none."""
         return {
-            old.name: self._shared(
-                Reading(old, region.get(old.name)), Reading(new, region.get(alias))
-            )
-            for alias, (old, new) in self.twins.items()
-            if alias in region or old.name in region
+            name: self._common(region.get(name), region.get(alias))
+            for alias, name in self._aliases.items()
+            if alias in region or name in region
         }
+
+
+def _common_numbers(*conditions: Condition | None) -> Iterator[Value | None]:
+    """Values that pass a list and a range, if any do. An absent one allows everything."""
+    listed = next((c for c in conditions if isinstance(c, Among)), None)
+    listed = listed or Among("", frozenset(), negated=True, missing=True)
+    span = next((c for c in conditions if isinstance(c, Between)), None)
+    span = span or Between("", missing=True)
+    # Of more tries than there are refused values, one is not refused.
+    tries = islice(_numbers(span.low, span.high), len(listed.values) + 1)
+    for value in (*(tries if listed.negated else listed.sorted_values), None):
+        if listed.holds(value) and span.holds(value):
+            yield value
+
+
+def _numbers(low: float, high: float) -> Iterator[float]:
+    """Different numbers in `low < x <= high`, short ones first."""
+    spans = [(low, high)]
+    for low, high in spans:
+        if low < high:
+            yield (number := short_number(low, high))
+            spans += [(number, high), (low, math.nextafter(number, -math.inf))]

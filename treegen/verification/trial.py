@@ -30,7 +30,7 @@ class Trial:
 
     def __init__(self, tree: Tree, artifact: Artifact) -> None:
         self.artifact, self._tree = artifact, tree
-        self._inputs = inputs_of(tree, artifact.options)
+        self._inputs = inputs_of(tree, artifact)
         self._answers = leaf_answers(tree, artifact.options.returns)
         self.rows: list[Row] = []
         self._leaves: list[int] = []

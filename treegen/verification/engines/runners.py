@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from treegen.emit.options import ExportOptions
 from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import MismatchError
 from treegen.model.tree import Tree
@@ -41,16 +40,19 @@ def runners_for(tree: Tree, artifact: Artifact, db: str | None) -> dict[str, Run
     return {name: partial(_run, artifact, name, run) for name, run in runners.items()}
 
 
-def inputs_of(tree: Tree, options: ExportOptions) -> Inputs:
+def inputs_of(tree: Tree, artifact: Artifact) -> Inputs:
+    options = artifact.options
     if options.to == "jsonlogic":
         return Inputs(padding=False, nan=False)
     if options.to != "sql":
         return Inputs(objects=True)
     dialect = get_dialect(options.dialect)
+    # Only SQLite compares a long integer with text exactly, and hand-written SQL
+    # is for columns of the right types.
+    has_long_integers = any(c.has_long_integers for c in tree.known_columns)
+    takes_text = artifact.model is not None and not has_long_integers
     return Inputs(
-        # Only SQLite compares a long integer with text exactly.
-        text=dialect.untyped
-        or not any(c.has_long_integers for c in tree.known_columns),
+        text=dialect.untyped or takes_text,
         typed_columns=not dialect.untyped,
         markers=not dialect.cast_raises,
         booleans=bool(dialect.is_boolean),

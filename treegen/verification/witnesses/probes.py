@@ -58,6 +58,9 @@ class Prober:
             near = (change(value) for change in changes for value in named)
             new = (value for value in near if value not in condition.values)
             values += islice(new, self._lookalikes)
+            # A damaged list may name one of the column's other categories.
+            others = (v for v in column.values if v not in condition.values)
+            values += islice(others, self._lookalikes - 1)
         # Some engines read text that is no number as zero, so guards single it out.
         return values + [*_AROUND_ZERO] * (column.kind == "number")
 
