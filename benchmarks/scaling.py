@@ -13,8 +13,7 @@ import polars as pl
 import treegen
 from benchmarks.commands import cost_of
 from benchmarks.harness import print_table, run_process, side_by_side
-from benchmarks.synthetic import mixed_table
-from tests.support.trees import bushy_tree
+from benchmarks.synthetic import bushy_tree, mixed_table
 
 # Loading is not timed, but the frame does count towards the peak.
 TRAIN_SCRIPT = """

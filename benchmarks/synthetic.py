@@ -1,7 +1,9 @@
-"""Seeded tables of any size, whose labels follow a few rules plus noise."""
+"""Seeded tables of any size, whose labels follow a few rules plus noise; and trees."""
 
 import numpy as np
 import polars as pl
+
+import treegen
 
 _WORDS = pl.Series([f"kind {i}" for i in range(30)])
 
@@ -37,3 +39,17 @@ def mixed_table(
     edges = np.quantile(score, np.arange(1, classes) / classes)
     labels = pl.Series([f"class {i}" for i in range(classes)])
     return pl.DataFrame({**table, "label": labels.gather(edges.searchsorted(score))})
+
+
+def bushy_tree(leaves: int, seed: int = 0) -> treegen.Tree:
+    """A scikit-learn tree with that many leaves, on 16 columns of numbers."""
+    from sklearn.tree import DecisionTreeClassifier
+
+    rng = np.random.default_rng(seed)
+    inputs = rng.integers(0, 1000, (4 * leaves, 16))
+    labels = rng.choice(["high", "low", "mid"], len(inputs))
+    model = DecisionTreeClassifier(
+        splitter="random", max_leaf_nodes=leaves, random_state=seed
+    )
+    names = [f"n{i}" for i in range(16)]
+    return treegen.from_sklearn(model.fit(inputs, labels), columns=names)

@@ -6,21 +6,23 @@ Names load on first use, so that a command pays only for the libraries that it n
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from treegen.model.tree import Tree as Tree
+
 if TYPE_CHECKING:
-    from treegen.emit.targets import export as export
     from treegen.errors import MismatchError as MismatchError
     from treegen.errors import TreegenError as TreegenError
+    from treegen.importers.sklearn import from_sklearn as from_sklearn
     from treegen.learn.textbook import build_tree as build_tree
     from treegen.learn.textbook import entropy as entropy
     from treegen.learn.textbook import information_gain as information_gain
     from treegen.learn.textbook import partition_entropy as partition_entropy
+    from treegen.learn.training import train as train
     from treegen.model.forms import from_dicts as from_dicts
     from treegen.model.forms import from_tuples as from_tuples
     from treegen.model.forms import to_dicts as to_dicts
     from treegen.model.forms import to_tuples as to_tuples
     from treegen.model.storage import load as load
     from treegen.model.storage import save as save
-    from treegen.model.tree import Tree as Tree
     from treegen.model.walk import classify as classify
     from treegen.rules.explanation import explain as explain
     from treegen.rules.paths import Rule as Rule
@@ -28,9 +30,8 @@ if TYPE_CHECKING:
     from treegen.scoring.changes import diff as diff
     from treegen.scoring.evaluation import evaluate as evaluate
     from treegen.scoring.prediction import predict as predict
-    from treegen.sklearn.importer import from_sklearn as from_sklearn
-    from treegen.training import train as train
-    from treegen.verification.check import verify as verify
+    from treegen.targets.export import export as export
+    from treegen.verification.verifying import verify as verify
 
 _HOMES = {
     "MismatchError": "errors",
@@ -43,10 +44,10 @@ _HOMES = {
     "entropy": "learn.textbook",
     "evaluate": "scoring.evaluation",
     "explain": "rules.explanation",
-    "export": "emit.targets",
+    "export": "targets.export",
     "flatten": "rules.styles",
     "from_dicts": "model.forms",
-    "from_sklearn": "sklearn.importer",
+    "from_sklearn": "importers.sklearn",
     "from_tuples": "model.forms",
     "information_gain": "learn.textbook",
     "load": "model.storage",
@@ -55,8 +56,8 @@ _HOMES = {
     "save": "model.storage",
     "to_dicts": "model.forms",
     "to_tuples": "model.forms",
-    "train": "training",
-    "verify": "verification.check",
+    "train": "learn.training",
+    "verify": "verification.verifying",
 }
 __all__ = list(_HOMES)
 
@@ -72,3 +73,13 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def _notebook_view(tree: Tree) -> str:
+    from treegen.report.html import notebook_view
+
+    return notebook_view(tree)
+
+
+# How Jupyter shows a tree. It is added from here, so that the model imports no report.
+Tree._repr_html_ = _notebook_view  # type: ignore[attr-defined]

@@ -2,7 +2,7 @@
 
 
 class TreegenError(ValueError):
-    """Bad input or usage. The message is one line: the cause, then the mend."""
+    """Bad input or usage. The message is one line: the cause, then the fix."""
 
 
 class MismatchError(Exception):

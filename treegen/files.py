@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 from treegen.errors import TreegenError
-from treegen.runtime import run_to_the_end
+from treegen.signals import run_to_the_end
 
 StrPath = str | os.PathLike[str]
 

@@ -8,8 +8,8 @@ from tests.raw.awkward import JUNK, TABLE, label_of
 from tests.support.needs import need
 from tests.support.trees import bushy_tree, random_rows, random_tree
 from treegen import explain, export, flatten
-from treegen.emit.report.documents import class_names
 from treegen.model.values import is_missing
+from treegen.report.documents import class_names
 from treegen.rules.wording import describe_value
 
 QUIET = [

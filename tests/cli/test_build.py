@@ -9,7 +9,7 @@ import pytest
 import treegen
 from tests.support.cli import run
 from tests.support.tables import loans
-from treegen.emit.python import spelling
+from treegen.targets.python import spelling
 
 HIRING = Path(__file__).parents[2] / "generated_examples/hiring/hiring.csv"
 FILES = {

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.cli import run
-from treegen.emit.python import spelling
+from treegen.targets.python import spelling
 
 OLD = "light,n,act\nred,1,stop\ngreen,1,go\nred,2,stop\ngreen,2,go\n"
 NEW = OLD.replace("stop", "wait")

@@ -12,7 +12,7 @@ import treegen
 from tests.support.cli import run
 from tests.support.engines import server_url, spark
 from tests.support.tables import loans
-from treegen import training
+from treegen.learn import training
 from treegen.learn.options import Request, TrainOptions
 from treegen.tables.options import ReadOptions
 

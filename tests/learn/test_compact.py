@@ -8,11 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treegen
-from benchmarks.synthetic import mixed_table
 from tests.support.tables import loans
 from treegen import TreegenError
-from treegen.learn import arrays, grow, schema
-from treegen.learn.splitting import cells
+from treegen.learn import arrays, grow, histogram, schema
 from treegen.model.storage import dumps, loads
 from treegen.model.walk import find_leaf
 
@@ -51,7 +49,7 @@ def test_row_order_changes_no_byte(rows):
 def test_the_way_that_work_is_divided_changes_nothing(monkeypatch):
     frame = loans(12_000, classes=12)
     expected = treegen.train(frame, "grade")
-    monkeypatch.setattr(cells, "_PIECE", 500)
+    monkeypatch.setattr(histogram, "_PIECE", 500)
     monkeypatch.setattr(schema, "_MOST_GROUP_CELLS", 1)
     monkeypatch.setattr(arrays, "_WORTH_THREADS", 0)
     for cost in (0, 10**9):
@@ -132,7 +130,11 @@ def test_noise_gives_one_rule():
 
 
 def test_noisy_classes_are_not_memorised():
-    frame = mixed_table(20_000, classes=5)
+    rng = np.random.default_rng(0)
+    columns = rng.normal(size=(20, 20_000))
+    score = columns[:3].sum(axis=0) + rng.normal(0, 1, 20_000)
+    frame = pl.DataFrame({f"x{i}": column for i, column in enumerate(columns)})
+    frame = frame.with_columns(label=score.argsort().argsort() // 4_000)
     tree = treegen.train(frame, "label", held_out=True)
     assert len(tree.rule_ids) < 200
     assert 1 - errors(tree) / 20_000 < tree.training.held_out.accuracy + 0.06

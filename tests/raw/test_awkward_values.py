@@ -15,10 +15,10 @@ from tests.sql.support import run_export
 from tests.support.engines import ENGINES, need_engine
 from tests.support.needs import need
 from treegen.model.reading import Reading
-from treegen.verification.check import verify_texts
-from treegen.verification.engines.jsonlogic_runner import engines
+from treegen.verification.runners.jsonlogic import engines
+from treegen.verification.verifying import verify_texts
 
-EVALUATOR = Path(treegen.__file__).parent / "verification/engines/json_evaluator.py"
+EVALUATOR = Path(treegen.__file__).parent / "verification/runners/json_evaluator.py"
 every_column = pytest.mark.parametrize("name", TABLE)
 
 

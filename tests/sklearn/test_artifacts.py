@@ -4,9 +4,9 @@ import pytest
 
 import treegen
 from tests.sklearn.pipelines import probes, quiet, random_pipeline
-from treegen.emit.options import ExportOptions
+from treegen.targets.options import ExportOptions
 from treegen.verification.artifacts import identify
-from treegen.verification.engines.runners import runners_for
+from treegen.verification.runners.engines import engines_for
 
 pytestmark = quiet
 TARGETS = [("python", None), ("sql", "sqlite"), ("sql", "duckdb"), ("json", None)]
@@ -28,5 +28,5 @@ def test_every_artifact_equals_the_model(seed):
         for returns, answers in expected.items():
             text = treegen.export(tree, to, dialect=dialect, returns=returns)
             artifact = identify(f"rules.{SUFFIXES[to]}", text, ExportOptions(""))
-            (run,) = runners_for(tree, artifact, None).values()
+            (run,) = engines_for(tree, artifact, None).values()
             assert run(rows) == answers, (to, dialect, returns)

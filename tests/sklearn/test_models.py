@@ -32,7 +32,7 @@ from tests.sklearn.pipelines import (
     quiet,
     training_rows,
 )
-from treegen.sklearn import boundaries
+from treegen.importers.sklearn import boundaries
 
 pytestmark = quiet
 X = np.array([[1.0, 5], [2, 3], [3, 8], [4, 1]])

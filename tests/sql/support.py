@@ -10,13 +10,13 @@ from sqlalchemy import create_engine, make_url
 
 import treegen
 from tests.support.engines import need_engine, spark
-from treegen.emit.header import read_settings
 from treegen.model.answers import leaf_answers
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.validate import validate
 from treegen.model.values import kind_of
 from treegen.model.walk import find_leaf
-from treegen.verification.engines.sql_runner import _clickhouse_session, run_sql
+from treegen.targets.header import read_settings
+from treegen.verification.runners.sql import _clickhouse_session, run_sql
 
 DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
 

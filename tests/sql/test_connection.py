@@ -14,9 +14,9 @@ from sqlalchemy import make_url
 from tests.sql.support import category_tree
 from tests.support.engines import EMBEDDED, SERVERS
 from treegen.database.connection import QueryError, connect
-from treegen.emit.options import ExportOptions
 from treegen.errors import MismatchError, TreegenError
-from treegen.verification.engines.sql_runner import run_sql
+from treegen.targets.options import ExportOptions
+from treegen.verification.runners.sql import run_sql
 
 reachable = pytest.mark.parametrize("dialect", [*EMBEDDED, *SERVERS, "spark"])
 servers = pytest.mark.parametrize("dialect", SERVERS)

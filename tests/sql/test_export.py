@@ -8,7 +8,7 @@ import treegen
 from tests.sql.support import category_tree, threshold_tree
 from tests.support.cli import run
 from tests.support.trees import chain_tree
-from treegen.emit.sql.dialects import DIALECTS
+from treegen.targets.sql.dialects import DIALECTS
 
 
 def body(tree, **options):

@@ -21,9 +21,9 @@ from tests.sql.support import (
 from tests.support.engines import ENGINES
 from tests.support.needs import need
 from tests.support.trees import random_rows, random_tree
-from treegen.emit.sql.conditions import ColumnSql
-from treegen.emit.sql.dialects import get_dialect
 from treegen.model.tree import Column, Split
+from treegen.targets.sql.conditions import ColumnSql
+from treegen.targets.sql.dialects import get_dialect
 
 every_engine = pytest.mark.parametrize("dialect", ENGINES)
 every_style = pytest.mark.parametrize("style", ["flat", "nested"])

@@ -7,9 +7,9 @@ import pytest
 import treegen
 from tests.sql.support import category_tree, run_export, threshold_tree
 from tests.support.engines import EMBEDDED, ENGINES, SERVERS, need_engine
-from treegen.emit.header import read_settings
-from treegen.emit.options import ExportOptions
-from treegen.verification.engines.sql_runner import engine_for, run_sql
+from treegen.targets.header import read_settings
+from treegen.targets.options import ExportOptions
+from treegen.verification.runners.sql import engine_for, run_sql
 from treegen.verification.sql_table import Difference, check_table
 
 reachable = pytest.mark.parametrize("dialect", [*EMBEDDED, *SERVERS, "spark"])

@@ -16,13 +16,13 @@ from tests.support.trees import (
     random_tree,
     wide_tree,
 )
-from treegen.emit.options import ExportOptions
-from treegen.emit.sql.dialects import DIALECTS
-from treegen.emit.sql.expression import case_expression
-from treegen.emit.sql.literals import chained
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.walk import find_leaf
-from treegen.verification.engines.sql_runner import run_sql
+from treegen.targets.options import ExportOptions
+from treegen.targets.sql.dialects import DIALECTS
+from treegen.targets.sql.expression import case_expression
+from treegen.targets.sql.literals import chained
+from treegen.verification.runners.sql import run_sql
 
 every_engine = pytest.mark.parametrize("dialect", ENGINES)
 TREES = {"sqlite": 200, "duckdb": 24, "spark": 12}

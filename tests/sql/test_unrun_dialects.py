@@ -21,8 +21,8 @@ from tests.support.trees import (
     random_tree,
     wide_tree,
 )
-from treegen.emit.options import ExportOptions
-from treegen.verification.engines.sql_runner import engine_for, run_sql
+from treegen.targets.options import ExportOptions
+from treegen.verification.runners.sql import engine_for, run_sql
 
 READERS = {"sqlserver": "tsql", "bigquery": "bigquery", "snowflake": "snowflake"}
 NAMES = {"bigquery": ("age", "two words", "select", "kid's", "50%", "a:b", "나이")}

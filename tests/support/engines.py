@@ -4,7 +4,7 @@ import os
 from functools import cache
 
 from tests.support.needs import need
-from treegen.verification.engines.sql_runner import engine_for, spark_session
+from treegen.verification.runners.sql import engine_for, spark_session
 
 EMBEDDED = ("sqlite", "duckdb")
 SERVERS = ("postgresql", "mysql")

@@ -4,7 +4,7 @@ import treegen
 from tests.support.needs import need
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.validate import validate
-from treegen.verification.engines.jsonlogic_runner import engines
+from treegen.verification.runners.jsonlogic import engines
 
 FILES = {
     "python": "rules.py",

@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import treegen
-from benchmarks import differential
+from tests.fuzz import differential
 from tests.support.engines import EMBEDDED, ENGINES, need_engine
 from tests.support.needs import need
 from tests.support.trees import (
@@ -18,18 +18,18 @@ from tests.support.trees import (
     wide_tree,
     with_readings,
 )
-from treegen.emit.options import STYLES
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.walk import find_leaf
 from treegen.rules.paths import path_rules
 from treegen.tables.options import ReadOptions
-from treegen.verification.check import verify_texts
+from treegen.targets.options import STYLES
 from treegen.verification.comparison import compare
 from treegen.verification.data_rows import DataRows
-from treegen.verification.engines.json_evaluator import evaluate
-from treegen.verification.engines.json_runner import run_json
-from treegen.verification.engines.jsonlogic_runner import engines
-from treegen.verification.engines.outcomes import NoAnswer
+from treegen.verification.runners import NoAnswer
+from treegen.verification.runners.json_evaluator import evaluate
+from treegen.verification.runners.json_rules import run_json
+from treegen.verification.runners.jsonlogic import engines
+from treegen.verification.verifying import verify_texts
 from treegen.verification.witnesses.probes import Prober
 from treegen.verification.witnesses.rows import witnesses
 from treegen.verification.witnesses.split_probes import SplitProbes

@@ -3,16 +3,16 @@
 import pytest
 
 import treegen
-from benchmarks import mutation
-from benchmarks.mutants import KINDS
+from tests.fuzz import mutation
+from tests.fuzz.mutants import KINDS
 from tests.support.engines import need_engine
 from tests.support.needs import need
 from tests.support.trees import bushy_tree
 from tests.verification.loans import LOANS, write
 from treegen import MismatchError, verify
 from treegen.model.tree import Column, Node, Split, Tree
-from treegen.verification.engines import outcomes
-from treegen.verification.engines.jsonlogic_runner import engines
+from treegen.verification.runners import process
+from treegen.verification.runners.jsonlogic import engines
 
 DAMAGE = [
     ("python", "flat", "return True", "return False"),
@@ -93,7 +93,7 @@ def test_an_artifact_that_hangs_is_a_difference(
     tmp_path, monkeypatch, dialect, old, new
 ):
     db = need_engine(dialect) if dialect else None
-    monkeypatch.setattr(outcomes, "PATIENCE", 0.2)
+    monkeypatch.setattr(process, "PATIENCE", 0.2)
     path = write(tmp_path, "sql" if dialect else "python", old, new, dialect=dialect)
     with pytest.raises(MismatchError, match="gave no answer"):
         verify(LOANS, path, db=db)

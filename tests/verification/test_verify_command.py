@@ -10,8 +10,8 @@ from tests.support.cli import run
 from tests.support.engines import SERVERS, server_url
 from tests.verification.loans import LOANS, write
 from treegen.verification import data_rows
-from treegen.verification.check import verify_texts
-from treegen.verification.engines import jsonlogic_runner
+from treegen.verification.runners import jsonlogic
+from treegen.verification.verifying import verify_texts
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_an_artifact_of_another_model_says_so(tmp_path, model):
     [
         ("absent.py", None, [], "cannot read"),
         ("model.json", None, [], "is a model"),
-        ("rules.js", "export {}", [], "verify runs Python"),
+        ("rules.rb", "nil", [], "verify runs files that end in .py"),
         (
             "rules.py",
             '# treegen: {"model": "a", "to": 5}',
@@ -126,7 +126,7 @@ def test_bad_input_is_one_line_and_never_a_pass(model, name, text, words, messag
 
 
 def test_jsonlogic_without_an_engine_is_not_a_pass(tmp_path, model, monkeypatch):
-    monkeypatch.setattr(jsonlogic_runner, "engines", dict)
+    monkeypatch.setattr(jsonlogic, "engines", dict)
     (path := tmp_path / "logic.json").write_text(treegen.export(LOANS, "jsonlogic"))
     assert "jsonlogic extra" in run("verify", model, path, status=2).stderr
 

@@ -7,6 +7,7 @@ import click
 from treegen.cli.common import code_options, say
 from treegen.cli.training import progress_line, training_options
 from treegen.learn.options import Request
+from treegen.targets.registry import TARGETS
 
 
 @click.command("build")
@@ -41,21 +42,21 @@ def command(
     from treegen.cli.inputs import training_inputs
     from treegen.cli.summary import aligned, training_summary
     from treegen.database.connection import dialect_of
-    from treegen.emit.sql.dialects import get_dialect
-    from treegen.emit.targets import export
+    from treegen.learn.training import run
     from treegen.model.storage import dumps
-    from treegen.training import run
-    from treegen.verification.check import verify_texts
+    from treegen.targets.export import export
+    from treegen.targets.sql.dialects import get_dialect
+    from treegen.verification.verifying import verify_texts
 
     default = request.db and dialect_of(request.db)
     names = dict.fromkeys(get_dialect(name).name for name in dialects or [default])
     # File name -> its target and dialect.
     targets = {
-        "rules.py": ("python", None),
+        TARGETS["python"].file: ("python", None),
         **{f"rules.{name}.sql": ("sql", name) for name in names},
-        "rules.json": ("json", None),
+        TARGETS["json"].file: ("json", None),
     }
-    reports = {"report.html": "html", "report.md": "markdown"}
+    reports = {TARGETS[to].file: to for to in ("html", "markdown")}
     folder = Folder(output, [MODEL, *targets, *reports], training_inputs(request))
     with progress_line() as progress, run(request, progress) as (tree, cells):
         progress("Exporting")

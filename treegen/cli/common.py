@@ -7,9 +7,9 @@ from typing import IO, Any, TypeVar
 
 import click
 
-from treegen.emit.options import MOST_FLAT_RULES, STYLES
 from treegen.errors import TreegenError
 from treegen.files import StrPath, check_standard_output, reporting
+from treegen.targets.options import MOST_FLAT_RULES, STYLES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

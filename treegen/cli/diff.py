@@ -29,8 +29,8 @@ def command(
       treegen diff old/model.json new/model.json
       treegen diff old/model.json new/model.json --data applicants.csv
     """
-    from treegen.emit.terminal import diff_view
     from treegen.model.storage import load
+    from treegen.report.terminal import diff_view
     from treegen.scoring.changes import diff
 
     found = diff(load(old), load(new), data, **vars(reading))

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from treegen.cli.common import code_options, pairs_option, write_data
-from treegen.emit.options import TARGETS, WRAPS
 from treegen.errors import MismatchError, TreegenError
 from treegen.files import read_text, reporting, write_texts
+from treegen.targets.options import WRAPS
+from treegen.targets.registry import TARGETS
 
 
 @click.command("export")
@@ -35,8 +36,8 @@ def command(
       treegen export model.json --to sql --dialect postgresql --wrap view --table loans
       treegen export model.json --to python -o rules.py --check
     """
-    from treegen.emit.targets import export
     from treegen.model.storage import load
+    from treegen.targets.export import export
 
     template = options["template"]
     if to is None and template is None:

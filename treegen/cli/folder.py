@@ -9,9 +9,6 @@ from itertools import count, product
 from pathlib import Path
 from typing import NamedTuple
 
-from treegen.emit.header import read_settings
-from treegen.emit.options import STYLES, ExportOptions
-from treegen.emit.targets import export
 from treegen.errors import TreegenError
 from treegen.files import (
     StrPath,
@@ -24,12 +21,15 @@ from treegen.files import (
 )
 from treegen.model.storage import load
 from treegen.model.tree import Tree
+from treegen.targets.export import export
+from treegen.targets.header import read_settings
+from treegen.targets.options import STYLES, ExportOptions
+from treegen.targets.registry import TARGETS
 from treegen.verification.artifacts import identify
 
 MODEL = "model.json"
 
 _OLD = ".old"
-_RUNNABLE = ("python", "sql", "json", "jsonlogic")
 # Only this much of each end of a file is read, as the folder may hold large data.
 _END_BYTES = 1 << 16
 # A header further down belongs to code that someone pasted into a file of their own.
@@ -150,7 +150,7 @@ class Folder:
         except TreegenError as error:
             self._move(rebuild, name, f"cannot be regenerated ({error})")
             return
-        (rebuild.code if options.to in _RUNNABLE else rebuild.documents)[name] = text
+        (rebuild.code if TARGETS[options.to].runner else rebuild.documents)[name] = text
         self._keep_edits(rebuild, name, old, options)
 
     def _regenerate_jsonlogic(

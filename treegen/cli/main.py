@@ -16,7 +16,7 @@ from treegen.cli.common import STREAMING, say
 from treegen.cli.passwords import hide_passwords, refuse_stray_urls
 from treegen.errors import MismatchError, TreegenError
 from treegen.files import explain
-from treegen.runtime import handle_signals, interrupted_status
+from treegen.signals import handle_signals, interrupted_status
 
 COMMANDS = (
     "build",

@@ -11,7 +11,7 @@ from treegen.cli.common import mark_streaming, say, standard_output
 from treegen.cli.reading import read_options
 from treegen.errors import TreegenError
 from treegen.files import StrPath, is_stream, open_output
-from treegen.runtime import let_ctrl_c_end_a_wait
+from treegen.signals import let_ctrl_c_end_a_wait
 from treegen.tables.options import FORMATS, ReadOptions
 
 _SUFFIXES = {f".{form}": form for form in FORMATS} | {".ndjson": "jsonl"}

@@ -24,8 +24,8 @@ def command(model: Path, style: str) -> None:
       treegen rules model.json --style shortest
       treegen rules model.json --style tree
     """
-    from treegen.emit.terminal import rule_list, tree_view
     from treegen.model.storage import load
+    from treegen.report.terminal import rule_list, tree_view
 
     tree = load(model)
     write_data(tree_view(tree) if style == "tree" else rule_list(tree, style), [model])

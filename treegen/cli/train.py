@@ -25,8 +25,8 @@ def command(request: Request, output: Path) -> None:
     from treegen.cli.inputs import training_inputs
     from treegen.cli.summary import aligned, training_summary
     from treegen.files import check_writable, write_texts
+    from treegen.learn.training import run
     from treegen.model.storage import dumps
-    from treegen.training import run
 
     check_writable(output, training_inputs(request))
     with progress_line() as progress, run(request, progress) as (tree, _):

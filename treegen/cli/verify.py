@@ -7,8 +7,8 @@ import click
 
 from treegen.cli.common import pairs_option, write_data
 from treegen.cli.reading import read_options
-from treegen.emit.options import ExportOptions
 from treegen.tables.options import ReadOptions
+from treegen.targets.options import ExportOptions
 
 
 @click.command("verify")
@@ -49,8 +49,8 @@ def command(
     from treegen.database.connection import database_files
     from treegen.model.storage import load
     from treegen.rules.wording import visible
-    from treegen.verification.check import verify_files
     from treegen.verification.messages import table_lines
+    from treegen.verification.verifying import verify_files
 
     tree, options = load(model), ExportOptions("", **assumed)
     inputs: list[Any] = [

@@ -1,1 +1,1 @@
-"""Read-only connections to databases, and training from the counts that they compute."""
+"""Read-only connections to databases, and their columns' types and values."""

@@ -9,11 +9,11 @@ from urllib.parse import quote, quote_plus
 from weakref import WeakSet
 
 from treegen.database import drivers
-from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import TreegenError
 from treegen.model.tree import Kind
 from treegen.rules.wording import visible
-from treegen.runtime import let_ctrl_c_end_a_wait
+from treegen.signals import let_ctrl_c_end_a_wait
+from treegen.targets.sql.dialects import get_dialect
 
 if TYPE_CHECKING:
     from sqlalchemy import URL

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from treegen.errors import TreegenError
 from treegen.model.tree import Kind
-from treegen.runtime import wait_for
+from treegen.signals import wait_for
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -9,13 +9,13 @@ import polars as pl
 
 from treegen.database.connection import Database, TableColumn
 from treegen.database.readings import NARROW_FLOATS
-from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import TreegenError
 from treegen.model.tree import Column
 from treegen.model.values import read_value
 from treegen.tables.names import check_names
 from treegen.tables.parsing import Unreadable, read_column
 from treegen.tables.records import series_of, stack
+from treegen.targets.sql.dialects import get_dialect
 
 _BATCH_ROWS = 50_000
 

@@ -8,8 +8,6 @@ import numpy as np
 import polars as pl
 
 from treegen.database.connection import Database, TableColumn
-from treegen.emit.sql.conditions import ColumnSql
-from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import TreegenError
 from treegen.model.reading import PLAIN, Reading
 from treegen.model.tree import Column
@@ -17,6 +15,8 @@ from treegen.tables.batch import Batch
 from treegen.tables.cells import Cells, Fault
 from treegen.tables.inference import Findings
 from treegen.tables.kinds import Context, plan_column
+from treegen.targets.sql.conditions import ColumnSql
+from treegen.targets.sql.dialects import get_dialect
 
 # 32-bit floats that a driver reports to fewer digits than the engine compares.
 NARROW_FLOATS = {("postgresql", "real"), ("mysql", "float")}

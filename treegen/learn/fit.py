@@ -5,16 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from treegen.learn.finishing.assemble import assemble, with_shares
-from treegen.learn.finishing.budget import within_budget
-from treegen.learn.finishing.chains import merge_chains
+from treegen.learn.counts.source import FOLDS, CountSource
+from treegen.learn.criterion import Entropy
 from treegen.learn.grow import Grower, Progress
 from treegen.learn.options import TrainOptions
-from treegen.learn.source import FOLDS, Source
-from treegen.learn.splitting.compact import Compact
-from treegen.learn.splitting.id3 import Id3
-from treegen.learn.splitting.method import Method
-from treegen.learn.survey import Survey, survey
+from treegen.learn.plan import Plan, make_plan
 from treegen.model.answers import class_position
 from treegen.model.tree import HeldOut, Training, Tree
 
@@ -24,65 +19,44 @@ _ALL_FOLDS_ROWS = 5_000
 
 
 def fit(
-    source: Source,
+    source: CountSource,
     target: str,
     options: TrainOptions,
     held_out: bool = False,
     progress: Progress = lambda message: None,
 ) -> Tree:
     progress("Surveying the columns")
-    found = survey(source, target, options)
-    tree = _learn(source, found, options, None, lambda m: progress(f"Training: {m}"))
+    plan = make_plan(source, target, options)
+    tree = _learn(source, plan, options, None, lambda m: progress(f"Training: {m}"))
     training = Training(
-        algorithm=found.algorithm,
+        algorithm=plan.algorithm.name,
         options=_recorded(options, tree),
         data_hash=source.content_hash(),
-        unlabelled_rows=found.unlabelled,
-        set_aside=found.set_aside,
-        held_out=_hold_out(source, found, options, progress) if held_out else None,
+        unlabelled_rows=plan.unlabelled,
+        set_aside=plan.set_aside,
+        held_out=_hold_out(source, plan, options, progress) if held_out else None,
     )
     return replace(tree, training=training)
 
 
 def _learn(
-    source: Source,
-    found: Survey,
+    source: CountSource,
+    plan: Plan,
     options: TrainOptions,
     without_fold: int | None,
     progress: Progress,
 ) -> Tree:
-    schema = found.schema
-    method: Method = Id3(options.min_leaf)
-    if found.algorithm == "compact":
-        method = Compact(options.min_leaf)
-    counter = source.counter(schema, without_fold)
-    growth = Grower(counter, schema, method, options).grow(progress)
-
-    def finish(stays_split: Any) -> Tree:
-        tree = assemble(growth, stays_split)
-        return with_shares(merge_chains(tree) if found.algorithm == "compact" else tree)
-
-    stays_split = method.prune(growth)
-    tree = finish(stays_split)
-    if options.max_rules is None or len(tree.rule_ids) <= options.max_rules:
-        return tree
-    # Merged leaves free some of the budget, so go on while the result still fits.
-    budget = options.max_rules
-    best = finish(within_budget(growth.levels, stays_split, budget))
-    while found.algorithm == "compact":
-        budget += max(options.max_rules - len(best.rule_ids), 1)
-        tree = finish(within_budget(growth.levels, stays_split, budget))
-        if len(tree.rule_ids) > options.max_rules:
-            break
-        best = tree
-    return best
+    algorithm = plan.algorithm(Entropy(), options.min_leaf)
+    counter = source.counter(plan.schema, without_fold)
+    growth = Grower(counter, plan.schema, algorithm, options).grow(progress)
+    return algorithm.finish(growth, options.max_rules)
 
 
 def _hold_out(
-    source: Source, found: Survey, options: TrainOptions, progress: Progress
+    source: CountSource, plan: Plan, options: TrainOptions, progress: Progress
 ) -> HeldOut | None:
     """Train again without each fold, and score that fold."""
-    rows, classes = found.schema.rows, found.schema.classes
+    rows, classes = plan.schema.rows, plan.schema.classes
     if rows < _HELD_OUT_ROWS:
         return None
     folds = FOLDS if rows <= _ALL_FOLDS_ROWS else 1
@@ -90,7 +64,7 @@ def _hold_out(
     confusion = np.zeros((len(classes), len(classes)), dtype=np.int64)
     for fold in range(folds):
         tree = _learn(
-            source, found, options, fold, lambda m: progress(f"Holding rows out: {m}")
+            source, plan, options, fold, lambda m: progress(f"Holding rows out: {m}")
         )
         for (leaf, label), count in source.leaf_counts(tree, fold).items():
             confusion[position[label], tree.nodes[leaf].label] += count

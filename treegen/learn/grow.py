@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.errors import TreegenError
+from treegen.learn.algorithm import Algorithm, Division
 from treegen.learn.arrays import Floats, Ints, each
+from treegen.learn.counts.source import Counter
+from treegen.learn.counts.tally import Subtraction, Tally, completed, joined
 from treegen.learn.growth import LEAF, Growth, Level, Routes
+from treegen.learn.histogram import Histogram, arrange
 from treegen.learn.options import TrainOptions
 from treegen.learn.schema import Schema, Search
-from treegen.learn.source import Counter
-from treegen.learn.splitting.cells import Cells, arrange
-from treegen.learn.splitting.method import Division, Method
-from treegen.learn.tally import Subtraction, Tally, completed, joined
 from treegen.learn.weights import weigh
 from treegen.limits import MAX_NODES
 
@@ -32,9 +32,13 @@ class _Frontier(NamedTuple):
 
 class Grower:
     def __init__(
-        self, counter: Counter, schema: Schema, method: Method, options: TrainOptions
+        self,
+        counter: Counter,
+        schema: Schema,
+        algorithm: Algorithm,
+        options: TrainOptions,
     ) -> None:
-        self._counter, self._schema, self._method = counter, schema, method
+        self._counter, self._schema, self._algorithm = counter, schema, algorithm
         self._max_depth = options.max_depth
         rows, weights = counter.class_totals()
         self._weighing = weigh(schema.classes, (rows, weights), options.class_weight)
@@ -52,7 +56,9 @@ class Grower:
                 break
             progress(f"level {len(levels)}, {int(level.is_open.sum()):,} open nodes")
             frontier, gain, spread = self._search(frontier)
-            features = self._method.choose(self._growth, frontier.nodes, gain, spread)
+            features = self._algorithm.choose(
+                self._growth, frontier.nodes, gain, spread
+            )
             if (features == LEAF).all():
                 break
             level.feature[frontier.nodes] = features
@@ -74,9 +80,9 @@ class Grower:
                 shift = schema.layout.slot
                 tally = completed(tally, above.tallies[group], subtraction, shift)
             kind = schema.features[schema.groups[group][0]].search
-            for cells in arrange(tally, counts, schema.layout, self._weighing):
-                where = cells.feature, cells.slot
-                gain[where], spread[where] = self._method.offers(cells, kind)
+            for histogram in arrange(tally, counts, schema.layout, self._weighing):
+                where = histogram.feature, histogram.slot
+                gain[where], spread[where] = self._algorithm.score(histogram, kind)
             return tally
 
         work = int(level.counts[slots >= 0].sum()) * len(schema.features)
@@ -115,7 +121,7 @@ class Grower:
 
     def _divisions(
         self, frontier: _Frontier, features: Ints
-    ) -> Iterator[tuple[Cells, Division]]:
+    ) -> Iterator[tuple[Histogram, Division]]:
         """The chosen splits, worked out in full."""
         schema, layout = self._schema, self._schema.layout
         chosen: dict[Search, list[Tally]] = {}
@@ -131,14 +137,14 @@ class Grower:
             tally = joined(parts)
             if len(parts) > 1:
                 tally = tally.pick(tally.keys.argsort(kind="stable"))
-            for cells in arrange(tally, counts, layout, self._weighing):
-                yield cells, self._method.divide(cells, search)
+            for histogram in arrange(tally, counts, layout, self._weighing):
+                yield histogram, self._algorithm.divide(histogram, search)
 
-    def _split(self, divisions: list[tuple[Cells, Division]], nodes: Ints) -> None:
+    def _split(self, divisions: list[tuple[Histogram, Division]], nodes: Ints) -> None:
         level = self._growth.levels[-1]
-        for cells, division in divisions:
-            level.branches[nodes[cells.slot]] = division.branches
-            level.otherwise[nodes[cells.slot]] = division.otherwise
+        for histogram, division in divisions:
+            level.branches[nodes[histogram.slot]] = division.branches
+            level.otherwise[nodes[histogram.slot]] = division.otherwise
         parent = np.repeat(np.arange(len(level.parent)), level.branches)
         if len(parent) + sum(len(x.parent) for x in self._growth.levels) > MAX_NODES:
             raise TreegenError(
@@ -148,20 +154,25 @@ class Grower:
         classes, first_child = len(self._schema.classes), level.first_child
         counts, mass = np.zeros((2, len(parent), classes), dtype=np.int64)
         routes = []
-        for cells, division in divisions:
-            node = nodes[cells.slot].take(cells.segment)
-            routes.append(np.stack([node, cells.code, division.branch]))
-            child = (first_child.take(node) + division.branch).take(cells.entry_cell)
-            places = child * classes + cells.entry_class
-            np.add.at(counts.ravel(), places, cells.tally.rows)
-            np.add.at(mass.ravel(), places, cells.entry_mass)
+        for histogram, division in divisions:
+            node = nodes[histogram.slot].take(histogram.segment)
+            routes.append(np.stack([node, histogram.code, division.branch]))
+            child = (first_child.take(node) + division.branch).take(
+                histogram.entry_cell
+            )
+            places = child * classes + histogram.entry_class
+            np.add.at(counts.ravel(), places, histogram.tally.rows)
+            np.add.at(mass.ravel(), places, histogram.entry_mass)
         table = np.concatenate(routes, axis=1)
         level.routes = Routes(*table.take(table[0].argsort(kind="stable"), axis=1))
         self._add_level(parent, counts, mass)
 
     def _add_level(self, parent: Ints, counts: Ints, mass: Ints) -> None:
         levels = self._growth.levels
-        unset = np.empty(0, dtype=np.int64)
-        level = Level(parent, counts, mass / self._weighing.unit, unset, unset > 0)
-        self._method.settle(level, levels[-1] if levels else None)
+        above = levels[-1] if levels else None
+        weighted = mass / self._weighing.unit
+        labels = self._algorithm.labels(weighted, above)
+        loss = self._algorithm.criterion.loss(weighted, labels)
+        level = Level(parent, counts, weighted, labels, loss)
+        level.is_open = self._algorithm.open_nodes(level, above)
         levels.append(level)

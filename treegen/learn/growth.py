@@ -27,8 +27,10 @@ class Level:
     counts: Ints
     mass: Floats
     label: Ints
+    # What each node would lose as a leaf, by the criterion.
+    loss: Floats
     # The nodes that may still be split.
-    is_open: Bools
+    is_open: Bools = field(init=False)
     # The rest is filled in when the level is split. `feature` is LEAF for a leaf.
     feature: Ints = field(init=False)
     branches: Ints = field(init=False)
@@ -45,13 +47,6 @@ class Level:
     def first_child(self) -> Ints:
         first: Ints = self.branches.cumsum() - self.branches
         return first
-
-    @property
-    def errors(self) -> Floats:
-        """The weight that each node would get wrong as a leaf."""
-        right = self.mass[np.arange(len(self.label)), self.label]
-        errors: Floats = self.mass.sum(axis=1) - right
-        return errors
 
 
 class Growth(NamedTuple):

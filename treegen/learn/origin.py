@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from treegen.errors import TreegenError
-from treegen.learn.memory.source import FrameSource
+from treegen.learn.counts.memory.source import FrameSource
+from treegen.learn.counts.source import CountSource
 from treegen.learn.options import TrainOptions
-from treegen.learn.source import Source
 from treegen.tables import sources
 from treegen.tables.choices import Choices, Roles
 from treegen.tables.inference import Findings
@@ -19,7 +19,7 @@ from treegen.tables.reading import read_training_table
 
 @dataclass(frozen=True)
 class Origin:
-    source: Source
+    source: CountSource
     # These name columns as the table spells them.
     options: TrainOptions
     found: Findings

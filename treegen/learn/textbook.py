@@ -12,8 +12,8 @@ from typing import Any
 import polars as pl
 
 from treegen.errors import TreegenError
+from treegen.learn.counts.memory.source import FrameSource
 from treegen.learn.fit import fit
-from treegen.learn.memory.source import FrameSource
 from treegen.learn.options import TrainOptions
 from treegen.model.tree import Tree
 from treegen.model.values import is_missing, kind_of, plain

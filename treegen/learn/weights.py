@@ -8,7 +8,7 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.learn.arrays import Floats, Ints
-from treegen.learn.tally import Tally
+from treegen.learn.counts.tally import Tally
 from treegen.model.answers import class_position
 from treegen.model.tree import Value
 
@@ -64,5 +64,5 @@ def weigh(
 def bad_weights(column: str) -> TreegenError:
     return TreegenError(
         f"the weights in {column!r} must be finite numbers, none missing or below zero;"
-        " mend them, or choose another --weight"
+        " fix them, or choose another --weight"
     )

@@ -66,12 +66,12 @@ def dumps(tree: Tree) -> str:
 
 
 def loads(text: str, name: str = "the model") -> Tree:
-    mend = "restore it, or train it again"
+    fix = "restore it, or train it again"
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise TreegenError(
-            f"{name} is damaged, or is not a model file ({error}); {mend}"
+            f"{name} is damaged, or is not a model file ({error}); {fix}"
         ) from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise TreegenError(
@@ -98,7 +98,7 @@ def loads(text: str, name: str = "the model") -> Tree:
         fault = str(error)
     except (TypeError, AttributeError, ValueError, OverflowError):
         fault = "a field has the wrong type"
-    raise TreegenError(f"{name} is damaged: {fault}; {mend}")
+    raise TreegenError(f"{name} is damaged: {fault}; {fix}")
 
 
 def _lines(records: list[dict[str, Any]]) -> str:

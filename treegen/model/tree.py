@@ -121,12 +121,6 @@ class Tree:
             f" depth {self.depth}, model {self.fingerprint}>"
         )
 
-    def _repr_html_(self) -> str:
-        """How Jupyter shows a tree."""
-        from treegen.emit.html import notebook_view
-
-        return notebook_view(self)
-
     @cached_property
     def rule_ids(self) -> Mapping[int, int]:
         """Each leaf's position in `nodes` -> its rule id: from 1, in reading order."""

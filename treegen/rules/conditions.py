@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from treegen.model.tree import Column, Split, Tree, Value
 
+# What a condition asks of a present value. Its `missing` says the rest.
+Operator = Literal["in", "not in", "<=", ">", "between", "is missing", "is not missing"]
 _BOOLEANS: frozenset[Value] = frozenset((False, True))
 
 
@@ -31,6 +33,14 @@ class Among(NamedTuple):
         if self.boolean:
             return self.values == _BOOLEANS
         return self.negated and not self.values
+
+    @property
+    def operator(self) -> Operator:
+        return _for_any_value(self) or ("not in" if self.negated else "in")
+
+    @property
+    def operands(self) -> list[Any]:
+        return [] if _for_any_value(self) else self.sorted_values
 
     @property
     def sorted_values(self) -> list[Any]:
@@ -84,6 +94,25 @@ class Between(NamedTuple):
     def has_every_present(self) -> bool:
         return self.low == -math.inf and self.high == math.inf
 
+    @property
+    def operator(self) -> Operator:
+        if operator := _for_any_value(self):
+            return operator
+        if self.low == -math.inf:
+            return "<="
+        return ">" if self.high == math.inf else "between"
+
+    @property
+    def operands(self) -> list[Any]:
+        """The finite bounds, in rising order."""
+        return [bound for _, bound in self.comparisons]
+
+    @property
+    def comparisons(self) -> list[tuple[str, float]]:
+        """Each finite bound, after the operator that a value must pass it by."""
+        bounds = (">", self.low), ("<=", self.high)
+        return [pair for pair in bounds if self.has_present and math.isfinite(pair[1])]
+
     def holds(self, value: Any) -> bool:
         if value is None:
             return self.missing
@@ -100,8 +129,8 @@ class Between(NamedTuple):
         """Disjoint conditions that together allow all that this one does not."""
         if not self.has_present:
             return (Between(self.column, missing=not self.missing),)
-        sides = [(-math.inf, self.low), (self.high, math.inf)]
-        rest = [Between(self.column, low, high) for low, high in sides if low < high]
+        outside = [(-math.inf, self.low), (self.high, math.inf)]
+        rest = [Between(self.column, low, high) for low, high in outside if low < high]
         if self.missing:
             return tuple(rest)
         last = rest.pop() if rest else only_missing(self.column)
@@ -111,6 +140,13 @@ class Between(NamedTuple):
 Condition = Among | Between
 # Column name -> its condition. A column that is absent may hold anything.
 Region = Mapping[str, Condition]
+
+
+def _for_any_value(condition: Condition) -> Operator | None:
+    """The operator of a condition that treats all present values alike."""
+    if not condition.has_present:
+        return "is missing"
+    return "is not missing" if condition.has_every_present else None
 
 
 def only_missing(column: str) -> Between:

@@ -18,7 +18,7 @@ from treegen.rules.regions import join
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Answer:
+class Leaf:
     value: Value | None
     height: int = 0
     leaves: int = 1
@@ -53,7 +53,7 @@ class Choice:
 
 
 # Equal steps are one object, so they compare by identity, without recursion.
-Step = Answer | Choice
+Step = Leaf | Choice
 
 
 def nest(tree: Tree, answers: Mapping[int, Value | None]) -> Step:
@@ -66,7 +66,7 @@ def nest(tree: Tree, answers: Mapping[int, Value | None]) -> Step:
         if (split := node.split) is None:
             value = answers[index]
             if value not in interned:
-                interned[value] = Answer(value)
+                interned[value] = Leaf(value)
             steps[index] = interned[value]
             continue
         column = tree.columns[split.column]
@@ -101,9 +101,9 @@ def bottom_up(root: Step) -> list[Step]:
     steps, seen = [root], {root}
     for step in steps:
         if isinstance(step, Choice):
-            fresh = set(step.below) - seen
+            fresh = [s for s in dict.fromkeys(step.below) if s not in seen]
             steps += fresh
-            seen |= fresh
+            seen.update(fresh)
     return sorted(steps, key=lambda step: step.height)
 
 

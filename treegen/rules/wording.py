@@ -1,6 +1,5 @@
 """Conditions and values in plain words, on one line."""
 
-import math
 from collections.abc import Iterable
 
 from treegen.model.tree import Column, Value
@@ -39,19 +38,15 @@ def describe_name(name: str) -> str:
 def describe_condition(condition: Condition, most: int | None = None) -> str:
     """For example `age <= 37.5 or missing`. `most` caps the values that are listed."""
     name = describe_name(condition.column)
-    if not condition.has_present:
-        return f"{name} is missing"
-    if condition.has_every_present:
-        return f"{name} is anything" if condition.missing else f"{name} is not missing"
+    operator = condition.operator
+    if operator == "is not missing" and condition.missing:
+        return f"{name} is anything"
+    if operator in ("is missing", "is not missing"):
+        return f"{name} {operator}"
     if isinstance(condition, Among):
         return _describe_among(name, condition, most)
-    low, high = describe_value(condition.low), describe_value(condition.high)
-    if condition.low == -math.inf:
-        text = f"{name} <= {high}"
-    elif condition.high == math.inf:
-        text = f"{name} > {low}"
-    else:
-        text = f"{low} < {name} <= {high}"
+    *low, last = map(describe_value, condition.operands)
+    text = f"{low[0]} < {name} <= {last}" if low else f"{name} {operator} {last}"
     return f"{text} (or missing)" if condition.missing else text
 
 

@@ -1,22 +1,13 @@
-"""scikit-learn in both directions: import its trees, and serve as its estimator."""
+"""treegen as a scikit-learn estimator."""
 
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
+
+from treegen.importers.sklearn import require_extra
 
 if TYPE_CHECKING:
     from treegen.sklearn.estimator import TreeGenClassifier as TreeGenClassifier
 
 __all__ = ["TreeGenClassifier"]
-
-
-def require_extra() -> None:
-    for module, package in (("sklearn", "scikit-learn"), ("pandas", "pandas")):
-        if find_spec(module) is None:
-            raise ModuleNotFoundError(
-                f"{package} is not installed; install treegen with its sklearn extra,"
-                " as in: pip install '.[sklearn]'",
-                name=module,
-            )
 
 
 def __getattr__(name: str) -> Any:

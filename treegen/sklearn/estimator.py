@@ -11,13 +11,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from treegen.errors import TreegenError
+from treegen.learn.training import train
 from treegen.model.tree import Value
 from treegen.scoring.routing import leaf_positions
 from treegen.tables.formats.frames import from_array, memory_batch
 from treegen.tables.names import fold
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_for_model
-from treegen.training import train
 
 
 class TreeGenClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

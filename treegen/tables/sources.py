@@ -16,7 +16,7 @@ import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.files import STANDARD_INPUT, StrPath, explain, refuse_url, reporting
-from treegen.runtime import let_ctrl_c_end_a_wait
+from treegen.signals import let_ctrl_c_end_a_wait
 from treegen.tables.batch import Batch
 from treegen.tables.formats.arff import ARFF_START, arff_batches
 from treegen.tables.formats.clutter import Purpose

@@ -13,7 +13,7 @@ from polars.io.plugins import register_io_source
 
 from treegen.errors import TreegenError
 from treegen.rules.wording import visible
-from treegen.runtime import wait_for
+from treegen.signals import wait_for
 from treegen.tables.batch import Batch
 
 # A spreadsheet runs any text that starts with one of these.

@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from treegen.emit.header import parse_settings, read_settings
-from treegen.emit.options import ExportOptions
-from treegen.emit.sql.dialects import DIALECTS, get_dialect
 from treegen.errors import TreegenError
+from treegen.targets.header import parse_settings, read_settings
+from treegen.targets.options import ExportOptions
+from treegen.targets.registry import TARGETS
+from treegen.targets.sql.dialects import DIALECTS, get_dialect
 
-_SUFFIXES = {".py": "python", ".sql": "sql", ".json": "json", ".jsonlogic": "json"}
+_RUNNABLE = {name: target for name, target in TARGETS.items() if target.runner}
+_SUFFIXES = {s: name for name, target in _RUNNABLE.items() for s in target.suffixes}
 _FORMAT = re.compile(r'"format"\s*:\s*"treegen-(rules|model)"')
 _SETTINGS = re.compile(r'"treegen"\s*:\s*')
 
@@ -28,23 +30,22 @@ def identify(name: str, text: str, assumed: ExportOptions) -> Artifact:
     """`assumed` stands in for a header that is not there."""
     path = PurePath(name.lower())
     to = _SUFFIXES.get(path.suffix)
-    if to == "json" or (to is None and text.lstrip().startswith("{")):
+    if to in ("json", "jsonlogic") or (to is None and text.lstrip().startswith("{")):
         to, header = _identify_json(name, text)
     else:
         header = read_settings(text)
     model, options = header or (None, assumed)
     to = to or (options.to if header else None)
-    if to not in ("python", "sql", "json", "jsonlogic"):
+    if to is None or to not in _RUNNABLE:
         raise TreegenError(
-            f"cannot run {name}; verify runs Python (.py), SQL (.sql), and JSON rules"
-            " or JsonLogic (.json)"
+            f"cannot run {name}; verify runs files that end in {', '.join(_SUFFIXES)}"
         )
-    if to != "sql":
-        options = ExportOptions(to, options.style, options.returns, options.rename)
+    options = ExportOptions(to, **{n: getattr(options, n) for n in TARGETS[to].options})
+    if "dialect" not in TARGETS[to].options:
         return Artifact(name, text, options, model)
     named = next((s[1:] for s in path.suffixes if s[1:] in DIALECTS), None)
     dialect = get_dialect(options.dialect or named).name
-    return Artifact(name, text, replace(options, to=to, dialect=dialect), model)
+    return Artifact(name, text, replace(options, dialect=dialect), model)
 
 
 def _identify_json(

@@ -1,109 +1,162 @@
-"""The public `verify`: run artifacts on their engines, and compare with `classify`."""
+"""Set what an artifact answers beside what `classify` does."""
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
-from treegen.emit.options import ExportOptions
-from treegen.emit.targets import check_options
-from treegen.errors import TreegenError
-from treegen.files import StrPath, read_text
-from treegen.model.forms import as_tree
-from treegen.model.tree import Tree
-from treegen.tables.options import ReadOptions
-from treegen.verification.artifacts import Artifact, identify
-from treegen.verification.comparison import Verified, compare, compare_table
-from treegen.verification.engines.runners import missing_engine, runners_for
+from treegen.errors import MismatchError, TreegenError
+from treegen.model.answers import leaf_answers
+from treegen.model.keys import fold
+from treegen.model.tree import Column, Tree, Value
+from treegen.model.values import read_value
+from treegen.model.walk import find_leaf
+from treegen.rules.regions import LeafSearch
+from treegen.rules.wording import visible
+from treegen.verification.artifacts import Artifact
+from treegen.verification.messages import difference_lines
+from treegen.verification.runners import NoAnswer
+from treegen.verification.runners.engines import input_forms, runner_of
+from treegen.verification.witnesses.probes import only
+from treegen.verification.witnesses.rows import Row, Sample
+from treegen.verification.witnesses.spellings import strangers, variants
+
+# These answer 1 and 0 for true and false.
+_NO_BOOLEANS = ("sqlite", "mysql")
 
 
-def verify(
-    tree: Tree,
-    artifact_path: StrPath,
-    *,
-    data: Any = None,
-    db: str | None = None,
-    table: str | None = None,
-    returns: str = "label",
-    rename: Mapping[str, str] | None = None,
-    dialect: str | None = None,
-    alias: str | None = None,
-    **reading: Any,
-) -> Verified:
-    """Run an artifact on witness rows and `data`. Raise MismatchError if it differs.
+class Check:
+    """The rows for one artifact, under its own names, and the leaf that each should reach."""
 
-    `returns`, `rename`, `dialect` and `alias` describe an artifact that has no header.
-    `reading` takes the options for `data`, as in `train`.
-    """
-    assumed = ExportOptions("", None, returns, rename or {}, dialect, alias=alias)
-    [record] = verify_files(
-        as_tree(tree), [artifact_path], assumed, data, ReadOptions(**reading), db, table
-    )
-    return record
+    def __init__(self, tree: Tree, artifact: Artifact) -> None:
+        self.artifact, self._tree = artifact, tree
+        self._inputs = input_forms(tree, artifact)
+        self._answers = leaf_answers(tree, artifact.options.returns)
+        self.rows: list[Row] = []
+        self._leaves: list[int] = []
+        # Rows that `classify` refuses, each with the column at fault.
+        self._junk: list[tuple[Row, Column]] = []
 
+    @cached_property
+    def _strangers(self) -> list[Value]:
+        return strangers(self._tree, self.artifact.text)
 
-def verify_files(
-    tree: Tree,
-    paths: Iterable[StrPath],
-    assumed: ExportOptions,
-    data: Any,
-    reading: ReadOptions,
-    db: str | None,
-    table: str | None,
-) -> list[Verified]:
-    """Verify files, which anyone may have edited. Each must have an engine."""
-    artifacts = [identify(os.fspath(path), read_text(path), assumed) for path in paths]
-    on_db = _artifacts_for(db, artifacts) if db is not None else []
-    if table is not None and db is None:
-        raise TreegenError("--table needs its database; add --db URL")
-    for artifact in artifacts:
-        check_options(tree, artifact.options)
-        if not runners_for(tree, artifact, db):
-            raise TreegenError(missing_engine(artifact))
-    records = _compare(tree, artifacts, data, reading, db)
-    if db is None or table is None:
-        return records
-    return [
-        r._replace(table=compare_table(tree, a, db, table)) if a in on_db else r
-        for a, r in zip(artifacts, records, strict=True)
-    ]
+    @property
+    def size(self) -> int:
+        return len(self.rows) + len(self._junk)
 
+    def add_witnesses(self, sample: Sample) -> None:
+        """The sample's rows, and the spellings of them that this engine can be given."""
+        rows, leaves = [*sample.rows], [*sample.leaves]
+        for row, column in variants(sample, self._inputs, self._strangers):
+            try:
+                read_value(column, row[column.name])
+            except TreegenError:
+                self._junk.append((row, column))
+            else:
+                rows.append(row)
+                leaves.append(find_leaf(self._tree, row))
+        if not self._inputs.integers:
+            kept = [not self._has_small_thousands(row) for row in rows]
+            rows, leaves = [*compress(rows, kept)], [*compress(leaves, kept)]
+        self.add([*map(self._renamed, rows)], leaves)
+        if self._inputs.objects:
+            self._add_near_keys(sample)
 
-def verify_texts(
-    tree: Tree,
-    texts: Mapping[Any, str],
-    data: Any = None,
-    db: str | None = None,
-    reading: ReadOptions | None = None,
-) -> list[Verified]:
-    """Verify fresh exports by their file names, skipping those that have no engine."""
-    assumed = ExportOptions("")
-    artifacts = [identify(str(name), text, assumed) for name, text in texts.items()]
-    return _compare(tree, artifacts, data, reading or ReadOptions(), db)
+    def add(self, rows: Sequence[Row], leaves: Sequence[int]) -> None:
+        self.rows += rows
+        self._leaves += leaves
 
+    def run(self, run: Callable[[Sequence[Row]], list[Any]]) -> list[Any]:
+        junk = [self._renamed(row) for row, _ in self._junk]
+        if not self._inputs.stops_on_junk:
+            return run([*self.rows, *junk])
+        answers = run(self.rows)
+        for row in junk:
+            try:
+                answers += run([row])
+            except MismatchError:
+                answers.append(NoAnswer("ValueError"))
+        return answers
 
-def _artifacts_for(db: str, artifacts: list[Artifact]) -> list[Artifact]:
-    from treegen.database.connection import dialect_of
+    def judge(self, engine: str, given: Sequence[Any], advice: str = "") -> None:
+        """Raise an error that shows the first row on which `given` is wrong."""
+        wrong = list(self._differences(given))
+        if wrong:
+            lines = [
+                f"{self.artifact.name} differs from the model on {len(wrong):,} of"
+                f" {self.size:,} rows ({engine}). The first:",
+                *difference_lines(self._tree, self.artifact, *wrong[0]),
+                *filter(None, [advice]),
+            ]
+            raise MismatchError("\n".join(map(visible, lines)))
 
-    dialect = dialect_of(db)
-    if own := [a for a in artifacts if a.options.dialect == dialect]:
-        return own
-    raise TreegenError(
-        f"--db names a {dialect} database, but no artifact is in that dialect;"
-        f" export one with --to sql --dialect {dialect}"
-    )
+    def _differences(self, given: Sequence[Any]) -> Iterator[tuple[Row, int, Any, Any]]:
+        for row, leaf, theirs in zip(
+            self.rows, self._leaves, given[: len(self.rows)], strict=True
+        ):
+            ours = self._answers[leaf]
+            if (ours != theirs or type(ours) is not type(theirs)) and not self._same(
+                ours, theirs
+            ):
+                yield row, leaf, ours, theirs
+        search = LeafSearch(self._tree)
+        for (row, column), theirs in zip(
+            self._junk, given[len(self.rows) :], strict=True
+        ):
+            if not self._handles_junk(search, row, column, theirs):
+                refusal = NoAnswer(f"no answer, as {column.name!r} has the wrong type")
+                leaf = find_leaf(self._tree, {**row, column.name: None})
+                yield self._renamed(row), leaf, refusal, theirs
 
+    def _same(self, ours: Any, theirs: Any) -> bool:
+        """Types must match too, as far as the engine has them."""
+        if ours != theirs:
+            return False
+        options = self.artifact.options
+        if runner_of(self.artifact).exact_types:
+            return type(ours) is type(theirs)
+        booleans = isinstance(ours, bool), isinstance(theirs, bool)
+        return booleans[0] == booleans[1] or options.dialect in _NO_BOOLEANS
 
-def _compare(
-    tree: Tree,
-    artifacts: list[Artifact],
-    data: Any,
-    reading: ReadOptions,
-    db: str | None,
-) -> list[Verified]:
-    if data is None:
-        return compare(tree, artifacts, None, db)
-    from treegen.verification.data_rows import DataRows
+    def _handles_junk(
+        self, search: LeafSearch, row: Row, column: Column, theirs: Any
+    ) -> bool:
+        """It must refuse, unless no value of that column could change the answer."""
+        if isinstance(theirs, NoAnswer):
+            return theirs.refused
+        # Code that takes objects must raise an error. The rest may answer null.
+        if theirs is None and not self._inputs.objects:
+            return True
+        others = (c for c in self._tree.used_columns if c.name != column.name)
+        region = {c.name: only(c, read_value(c, row.get(c.name))) for c in others}
+        reached = search.leaves(region)
+        return all(self._same(self._answers[leaf], theirs) for leaf, _ in reached)
 
-    rows = DataRows(tree, data, reading)
-    rows.check_known()
-    return compare(tree, artifacts, rows, db)
+    def _add_near_keys(self, sample: Sample) -> None:
+        """A few rows under the keys that a careless file would give them."""
+        exact = self.artifact.options.exact_names(self._tree)
+        step = len(sample.rows) // 20 + 1
+        for spell in (str.upper, "\ufeff{} ".format):
+            rows = [
+                {
+                    k if k in exact or fold(spell(k)) != fold(k) else spell(k): v
+                    for k, v in self._renamed(row).items()
+                }
+                for row in sample.rows[::step]
+            ]
+            self.add(rows, sample.leaves[::step])
+
+    def _has_small_thousands(self, row: Row) -> bool:
+        return any(
+            column.reading.float_thousands
+            and isinstance(value := row.get(column.name), int | float)
+            and abs(value) < 1000
+            for column in self._tree.used_columns
+        )
+
+    def _renamed(self, row: Row) -> Row:
+        options = self.artifact.options
+        return (
+            {options.name_of(k): v for k, v in row.items()} if options.rename else row
+        )

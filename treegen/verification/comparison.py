@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, NamedTuple
 
-from treegen.emit.cases import code_style
 from treegen.errors import MismatchError
 from treegen.model.tree import Tree
 from treegen.rules.wording import visible
+from treegen.targets.cases import code_style
 from treegen.verification.artifacts import Artifact
-from treegen.verification.engines.runners import runners_for
+from treegen.verification.check import Check
 from treegen.verification.messages import difference_lines, table_faults
-from treegen.verification.trial import Trial
+from treegen.verification.runners.engines import engines_for, runner_of
 from treegen.verification.witnesses.selection import Witnesses
 
 if TYPE_CHECKING:
@@ -48,29 +48,29 @@ def compare(
 ) -> list[Verified]:
     """Raise MismatchError if any artifact differs from the model."""
     witnesses = Witnesses(tree)
-    records, trials = [], []
+    records, checks = [], []
     for artifact in artifacts:
-        if not (engines := " and ".join(runners_for(tree, artifact, db))):
+        if not (engines := " and ".join(engines_for(tree, artifact, db))):
             records.append(Verified(artifact.name, None))
             continue
-        trials.append(trial := Trial(tree, artifact))
+        checks.append(check := Check(tree, artifact))
         for style in _styles(tree, artifact):
-            trial.add_witnesses(witnesses.sample(style, artifact.options.returns))
+            check.add_witnesses(witnesses.sample(style, artifact.options.returns))
         total = data.total if data else 0
-        records.append(Verified(artifact.name, engines, trial.size, total))
+        records.append(Verified(artifact.name, engines, check.size, total))
     if data is None or not len(data.leaves):
-        _run(tree, trials, db)
+        _run(tree, checks, db)
         return records
     # The first of the data goes with the witnesses, so that each engine starts once.
     for part in data.parts():
-        for trial in trials:
-            rows = data.rows(part, trial.artifact.options)
-            trial.add(rows, data.leaves[part].to_list())
-        _run(tree, trials, db)
-        trials = [Trial(tree, trial.artifact) for trial in trials]
-    for trial in trials:
-        if data.is_delimited and trial.artifact.options.dialect == "duckdb":
-            _run_after_read_csv(trial, data)
+        for check in checks:
+            rows = data.rows(part, check.artifact.options)
+            check.add(rows, data.leaves[part].to_list())
+        _run(tree, checks, db)
+        checks = [Check(tree, check.artifact) for check in checks]
+    for check in checks:
+        if data.is_delimited and check.artifact.options.dialect == "duckdb":
+            _run_after_read_csv(check, data)
     return records
 
 
@@ -101,29 +101,29 @@ def _styles(tree: Tree, artifact: Artifact) -> list[str]:
     return [*dict.fromkeys(["nested", code_style(tree, options)])]
 
 
-def _run(tree: Tree, trials: Sequence[Trial], db: str | None) -> None:
+def _run(tree: Tree, checks: Sequence[Check], db: str | None) -> None:
     here, elsewhere = [], []
     with ThreadPoolExecutor() as pool:
-        for trial in trials:
-            for engine, run in runners_for(tree, trial.artifact, db).items():
-                if trial.artifact.options.to == "python":
+        for check in checks:
+            for engine, run in engines_for(tree, check.artifact, db).items():
+                if runner_of(check.artifact).own_process:
                     # It has a process of its own, so this one can get on with the rest.
-                    elsewhere.append((trial, engine, pool.submit(trial.run, run)))
+                    elsewhere.append((check, engine, pool.submit(check.run, run)))
                 else:
-                    here.append((trial, engine, run))
-        for trial, engine, run in here:
-            trial.judge(engine, trial.run(run))
-        for trial, engine, future in elsewhere:
-            trial.judge(engine, future.result())
+                    here.append((check, engine, run))
+        for check, engine, run in here:
+            check.judge(engine, check.run(run))
+        for check, engine, future in elsewhere:
+            check.judge(engine, future.result())
 
 
-def _run_after_read_csv(trial: Trial, data: DataRows) -> None:
+def _run_after_read_csv(check: Check, data: DataRows) -> None:
     """DuckDB gives a file's columns types of its own, such as BOOLEAN to yes and no."""
-    from treegen.verification.engines.sql_runner import run_after_read_csv
+    from treegen.verification.runners.sql import run_after_read_csv
 
-    text, options = trial.artifact.text, trial.artifact.options
-    trial.add(data.rows(slice(None), options), data.leaves.to_list())
-    trial.judge(
+    text, options = check.artifact.text, check.artifact.options
+    check.add(data.rows(slice(None), options), data.leaves.to_list())
+    check.judge(
         "DuckDB, after read_csv",
         run_after_read_csv(text, options, data.cells),
         "Load the file with all_varchar = true, or write that column another way.",

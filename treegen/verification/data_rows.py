@@ -5,13 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from treegen.emit.options import ExportOptions
 from treegen.errors import MismatchError
 from treegen.model.tree import Tree
 from treegen.scoring.scorer import Scorer
 from treegen.tables.model_input import WrongType, model_batches
 from treegen.tables.options import ReadOptions
 from treegen.tables.records import stack
+from treegen.targets.options import ExportOptions
+from treegen.targets.registry import TARGETS
 from treegen.verification.messages import unknown_values
 from treegen.verification.witnesses.rows import Row
 
@@ -56,7 +57,7 @@ class DataRows:
         cells = self.cells[part]
         if self.is_written and options.dialect in (None, "sqlite"):
             cells = cells.fill_null("")
-        has_keys = options.to in ("python", "json")
+        has_keys = TARGETS[options.to].inputs.objects
         keys = [
             options.rename.get(name, self._keys[name] if has_keys else name)
             for name in cells.columns

@@ -12,7 +12,7 @@ from treegen.rules.paths import leaf_rule
 from treegen.rules.regions import region_of
 from treegen.rules.wording import quoted
 from treegen.verification.artifacts import Artifact
-from treegen.verification.engines.outcomes import NoAnswer
+from treegen.verification.runners import NoAnswer
 
 if TYPE_CHECKING:
     from treegen.verification.sql_table import TableReport

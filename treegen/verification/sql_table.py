@@ -7,15 +7,15 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from treegen.database.connection import Database, QueryError, TableColumn, connect
-from treegen.emit.options import ExportOptions
-from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import MismatchError, TreegenError
 from treegen.model.answers import leaf_answers
 from treegen.model.tree import Tree, Value
 from treegen.model.values import read_value
 from treegen.model.walk import find_leaf
-from treegen.verification.engines.sql_query import scoring_query
-from treegen.verification.engines.sql_runner import plain_answer
+from treegen.targets.options import ExportOptions
+from treegen.targets.sql.dialects import get_dialect
+from treegen.verification.runners.sql import plain_answer
+from treegen.verification.runners.sql_query import scoring_query
 
 _BATCH_ROWS = 10_000
 # Types that a driver reports differently from the way that the engine compares them:

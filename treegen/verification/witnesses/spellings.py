@@ -11,6 +11,7 @@ from treegen.model.reading import Reading
 from treegen.model.tree import Column, Tree, Value
 from treegen.model.values import BOOLEAN_WORDS, MISSING_MARKERS
 from treegen.rules.regions import unseen_value
+from treegen.targets.registry import InputForms
 from treegen.verification.witnesses.rows import Row, Sample
 
 _JUNK = {
@@ -35,28 +36,6 @@ _USUAL_WORDS = (
     "binary",
 )
 _MOST_STRANGERS = 8
-
-
-class Inputs(NamedTuple):
-    """The forms of input that an engine can be given, beyond plain typed values."""
-
-    # Numbers and booleans as text.
-    text: bool = True
-    # A column holds one type, so a row with such text is all text.
-    typed_columns: bool = False
-    # "NA" and the like, in a column whose training data did not have them.
-    markers: bool = True
-    # Those markers, and booleans, with spaces around them.
-    padding: bool = True
-    nan: bool = True
-    # True and false in a column of yes and no.
-    booleans: bool = True
-    # Values of any type at all, under keys that nearly match.
-    objects: bool = False
-    # Whether it can tell 5 from 5.0.
-    integers: bool = True
-    # Junk stops a whole query, and so must be run row by row.
-    stops_on_junk: bool = False
 
 
 class Variant(NamedTuple):
@@ -86,7 +65,7 @@ def strangers(tree: Tree, text: str) -> list[Value]:
 
 
 def variants(
-    sample: Sample, inputs: Inputs, unknown: Sequence[Value] = ()
+    sample: Sample, inputs: InputForms, unknown: Sequence[Value] = ()
 ) -> Iterator[Variant]:
     """The `unknown` values take the place of each unseen category."""
     unseen = {c.name: unseen_value(c) for c in sample.tree.known_columns if c.values}
@@ -126,7 +105,9 @@ def _as_boolean(column: Column, value: Any) -> Any:
     return bool(booleans.index(value)) if value in booleans else value
 
 
-def _present(column: Column, value: Any, inputs: Inputs, thorough: bool) -> list[Any]:
+def _present(
+    column: Column, value: Any, inputs: InputForms, thorough: bool
+) -> list[Any]:
     reading = column.reading
     raws: list[Any] = []
     if column.kind == "text":
@@ -175,7 +156,7 @@ def _padded(texts: list[Any], reading: Reading) -> list[str]:
     return [trim + text + trim for text in texts if trim and isinstance(text, str)]
 
 
-def _missing(column: Column, inputs: Inputs, thorough: bool) -> list[Any]:
+def _missing(column: Column, inputs: InputForms, thorough: bool) -> list[Any]:
     reading = column.reading
     raws: list[Any] = [None] * (inputs.objects or not inputs.padding)
     raws += [math.nan] * (inputs.objects or inputs.nan and column.kind == "number")
@@ -196,7 +177,7 @@ def _missing(column: Column, inputs: Inputs, thorough: bool) -> list[Any]:
     return raws
 
 
-def _junk(column: Column, inputs: Inputs, turn: int) -> list[Any]:
+def _junk(column: Column, inputs: InputForms, turn: int) -> list[Any]:
     """Values that `classify` may refuse."""
     junk: list[Any] = [*_JUNK.get(column.kind, ())] * inputs.text
     if inputs.objects:

@@ -1,0 +1,87 @@
+import json
+
+import pytest
+
+import treegen
+from tests.support.cli import run
+from tests.support.needs import need
+from tests.support.trees import bushy_tree, chain_tree, wide_tree
+from tests.verification.loans import LOANS
+from treegen.targets.options import STYLES
+from treegen.verification.runners.jsonlogic import engines
+from treegen.verification.verifying import verify_texts
+
+
+@pytest.fixture(params=["json-logic-js", "datalogic-py"])
+def engine(request):
+    found = [run for name, run in engines().items() if name.startswith(request.param)]
+    return need(found, request.param)[0]
+
+
+def logic(tree, **options):
+    return treegen.export(tree, "jsonlogic", **options)
+
+
+def test_a_small_tree_reads_as_a_list():
+    tree = treegen.from_tuples(("level", {"Mid": "hire", "Senior": "call", None: "no"}))
+    assert logic(tree) == (
+        '{"if": [\n'
+        '  {"===": [{"var": "level"}, "Mid"]}, "hire",\n'
+        '  {"===": [{"var": "level"}, "Senior"]}, "call",\n'
+        '  "no"\n'
+        "]}\n"
+    )
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_tree_with_one_answer_is_that_answer(engine, style):
+    tree = treegen.from_tuples(("x", {"a": "yes", None: "yes"}))
+    assert engine(logic(tree, style=style), [{}, {"x": "a"}]) == ["yes", "yes"]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_junk_gets_no_answer_and_numbers_as_text_do(engine, style):
+    def ask(*ages):
+        rows = [{"age": age, "owner": True} for age in ages]
+        return engine(logic(LOANS, style=style), rows)
+
+    assert ask(None, "", "?", 37.5, "37", 38, "38", "4e1") == [False] * 5 + [True] * 3
+    for answer in ask("old", "40 years", "A1", "0x40", [], {}):
+        assert answer is None or answer.refused
+
+
+def test_categories_keep_their_types(engine):
+    tree = treegen.from_tuples(("x", {"7": "text", "true": "word", None: "other"}))
+    rows = [{"x": x} for x in ("7", 7, "true", True, "tru")]
+    assert engine(logic(tree), rows) == ["text", None, "word", None, "other"]
+
+
+@pytest.mark.parametrize("name", ["petal.width", "", "constructor", "__proto__"])
+def test_a_name_out_of_reach_is_refused_until_renamed(tmp_path, engine, name):
+    tree = treegen.from_tuples((name, {"a": 1, None: 0}))
+    treegen.save(tree, model := tmp_path / "model.json")
+    words = ["export", model, "--to", "jsonlogic"]
+    assert "--rename" in run(*words, status=2).stderr
+    text = run(*words, "--rename", f"{name}=x").stdout
+    assert engine(text, [{"x": "a"}, {}]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    "form", [("x", {2**53 + 1: "a", None: "b"}), ("x", {1: 2**60, None: 0})]
+)
+def test_integers_that_javascript_rounds_are_refused(form):
+    with pytest.raises(treegen.TreegenError, match="make that column text"):
+        logic(treegen.from_tuples(form))
+
+
+@pytest.mark.parametrize("tree", [chain_tree(300), wide_tree(1_000), bushy_tree(300)])
+def test_large_trees_run(tree):
+    need(engines(), "a JsonLogic engine")
+    [record] = verify_texts(tree, {"logic.json": logic(tree)})
+    assert record.engine and record.witness_rows > len(tree.rule_ids)
+
+
+def test_a_very_tall_tree_stays_shallow():
+    text = logic(chain_tree(3_000))
+    assert json.loads(text)
+    assert max(len(line) - len(line.lstrip()) for line in text.splitlines()) // 2 < 50

@@ -1,1 +1,0 @@
-"""Turn a tree into the text of an artifact."""

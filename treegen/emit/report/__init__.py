@@ -1,1 +1,0 @@
-"""What the audit documents say and draw, apart from how each format spells it."""

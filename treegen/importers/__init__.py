@@ -1,0 +1,1 @@
+"""Bring in trees that other libraries fitted. Each importer hands over a `BinaryTree`."""

@@ -1,0 +1,47 @@
+"""Move exact boundaries to short decimals, without moving any training value."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from treegen.importers.binary_tree import BinaryTree, NodeTest, RangeTest
+from treegen.learn.decimals import short_decimal
+from treegen.rules.conditions import Between
+
+SHORT_NOTE = (
+    "Thresholds were shortened. The rules equal the scikit-learn model on the values in"
+    " the training data, and may differ on other numbers."
+)
+
+
+def shorten(binary: BinaryTree, frame: pl.DataFrame) -> BinaryTree:
+    @cache
+    def seen(name: str) -> Any:
+        # A column is absent if no row can reach a test on it.
+        values = frame.get_column(name, default=pl.Series()).cast(pl.Float64)
+        return np.unique(values.drop_nulls().drop_nans().to_numpy())
+
+    @cache
+    def short(name: str, boundary: float) -> float:
+        if math.isinf(boundary):
+            return boundary
+        values = seen(name)
+        above = int(np.searchsorted(values, boundary, side="right"))
+        if 0 < above < len(values):
+            return short_decimal(float(values[above - 1]), float(values[above]))
+        # Beyond the data, a boundary only sets apart what an imputer filled in.
+        return math.inf if above else -math.inf
+
+    def moved(old: NodeTest) -> NodeTest:
+        if not isinstance(old, RangeTest):
+            return old
+        ranges = [
+            (Between(name, short(name, low), short(name, high)), left)
+            for (name, low, high, _), left in old.ranges
+        ]
+        return old._replace(ranges=ranges)
+
+    return binary._replace(tests={n: moved(old) for n, old in binary.tests.items()})

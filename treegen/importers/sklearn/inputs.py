@@ -1,0 +1,163 @@
+"""Match a model's inputs to named raw columns, undoing `pandas.get_dummies`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from treegen.errors import TreegenError
+from treegen.importers.sklearn.columns import DerivedFeature, RawColumn
+from treegen.model.values import is_missing
+
+# RawColumn column -> {dummy column: the value that sets it}, or only the sources' names.
+Dummies = Mapping[str, Mapping[str, Any]] | Sequence[str]
+
+
+class ModelInputs(NamedTuple):
+    sources: list[RawColumn]
+    # What the model is given, in its order.
+    features: list[DerivedFeature]
+    # A dummy column's position in `features` -> the value that sets it.
+    dummies: dict[int, Any]
+    # The model's own names for `features`; None if it was fitted on an array.
+    fitted_names: list[str] | None
+
+    def table(self, columns: Mapping[RawColumn, Any]) -> Any:
+        """Raw columns, in the form that the model was fitted on."""
+        arrays = [columns[feature.source] for feature in self.features]
+        for position, value in self.dummies.items():
+            cells = arrays[position]
+            hits = pd.isna(cells) if is_missing(value) else _equal(cells, value)
+            arrays[position] = hits.astype(np.float32)
+        if self.fitted_names is None:
+            return np.column_stack(arrays)
+        # Left to infer types, pandas would turn None into NaN.
+        series = [pd.Series(array, dtype=array.dtype) for array in arrays]
+        return pd.DataFrame(dict(zip(self.fitted_names, series, strict=True)))
+
+    def as_fitted(self, data: Any) -> Any:
+        """The training data as the model takes it, untouched where that can be."""
+        if self.dummies or not _frame_names(data):
+            return self.table({source: source.sample for source in self.sources})
+        return data[[source.name for source in self.sources]]
+
+    def samples(self) -> Any:
+        """The training data under the names of the raw columns."""
+        return pd.DataFrame({source.name: source.sample for source in self.sources})
+
+
+def find_inputs(
+    first_step: Any, data: Any, columns: Sequence[str] | None, dummies: Dummies
+) -> ModelInputs:
+    fitted = list(getattr(first_step, "feature_names_in_", ())) or None
+    names = _input_names(first_step, fitted, data, columns)
+    dummies = [dummies] if isinstance(dummies, str) else dummies
+    origins = _dummy_origins(dummies, names, data)
+    raw_names = [origins[name][0] if name in origins else name for name in names]
+    sources = {name: RawColumn(name) for name in raw_names}
+    if data is not None:
+        if origins:
+            order = {name: position for position, name in enumerate(data.columns)}
+            sources = dict(sorted(sources.items(), key=lambda s: order.get(s[0], 0)))
+        for source, sample in zip(
+            sources.values(), _samples(data, list(sources)), strict=True
+        ):
+            if not len(sample):
+                raise TreegenError("data has no rows; give the raw training rows")
+            source.sample, source.float32 = sample, sample.dtype == np.float32
+            if source.name in dummies:
+                source.add_categories(pd.unique(sample))
+    features = [DerivedFeature(sources[name]) for name in raw_names]
+    values = {i: origins[name][1] for i, name in enumerate(names) if name in origins}
+    for position, value in values.items():
+        features[position].source.add_categories([value])
+        features[position] = features[position].coded()
+    return ModelInputs(list(sources.values()), features, values, fitted)
+
+
+def _input_names(
+    step: Any, fitted: list[str] | None, data: Any, columns: Sequence[str] | None
+) -> list[str]:
+    width = getattr(step, "n_features_in_", 0)
+    if columns is None:
+        if fitted:
+            return fitted
+        columns = _frame_names(data) or [f"x{position}" for position in range(width)]
+    names = [str(name) for name in columns]
+    if fitted and names != fitted:
+        raise TreegenError(
+            "the model already has column names; leave out columns, and use rename"
+            " when you export"
+        )
+    if not len(names) == len(set(names)) == width:
+        raise TreegenError(
+            f"the model reads {width} columns, but got {len(set(names))} distinct"
+            " names; give columns=[...] with one name for each, in order"
+        )
+    return names
+
+
+def _frame_names(data: Any) -> list[str]:
+    return [name for name in getattr(data, "columns", ()) if isinstance(name, str)]
+
+
+def _samples(data: Any, names: list[str]) -> list[Any]:
+    if present := set(_frame_names(data)):
+        if absent := [name for name in names if name not in present]:
+            raise TreegenError(
+                f"data has no column {absent[0]!r}; give the raw training rows"
+            )
+        return [np.asarray(data[name]) for name in names]
+    array = np.asarray(data, dtype=None if hasattr(data, "shape") else object)
+    if array.shape[1:] != (len(names),):
+        raise TreegenError(
+            f"data must be a frame, or a dense 2-D array of {len(names)} columns;"
+            " give the raw training rows"
+        )
+    return list(array.T)
+
+
+def _dummy_origins(
+    dummies: Dummies, names: list[str], data: Any
+) -> dict[str, tuple[str, Any]]:
+    """Each dummy column -> its source column, and the value that sets it."""
+    known = set(names)
+    if not isinstance(dummies, Mapping):
+        dummies = {source: _dummy_values(source, known, data) for source in dummies}
+    origins: dict[str, tuple[str, Any]] = {}
+    for source, values in dummies.items():
+        if not isinstance(values, Mapping) or not values or values.keys() - known:
+            raise TreegenError(
+                f"cannot match {source!r} to the model's dummy columns; map each one"
+                f" to its value, as in dummies={{{source!r}: {{'{source}_a': 'a'}}}}"
+            )
+        if shared := sorted(values.keys() & origins.keys()):
+            raise TreegenError(
+                f"the dummy column {shared[0]!r} has two sources; rename one of them"
+            )
+        origins |= {name: (source, value) for name, value in values.items()}
+    return origins
+
+
+def _dummy_values(source: str, known: set[str], data: Any) -> dict[str, Any]:
+    # Names alone cannot tell the dummy "grade_1" from a column, or 1 from "1".
+    if not _frame_names(data):
+        raise TreegenError(
+            f"cannot tell the values of {source!r} from names alone; give the raw"
+            " frame as data, or map each dummy column to its value"
+        )
+    _samples(data, [source])
+    values: dict[str, Any] = {f"{source}_nan": None}
+    for value in pd.Categorical(data[source]).categories.tolist():
+        values[f"{source}_{value}"] = value
+        if type(value) is int:
+            # With dummy_na, pandas writes whole numbers as floats.
+            values[f"{source}_{float(value)}"] = value
+    dummies = known.difference(data.columns)
+    return {name: value for name, value in values.items() if name in dummies}
+
+
+def _equal(cells: Any, value: Any) -> Any:
+    # Unlike NumPy, pandas can compare cells that hold pandas.NA.
+    return pd.Series(cells, dtype=object).eq(value).to_numpy()

@@ -1,0 +1,166 @@
+"""Follow each raw column through the preprocessing, to the features that it becomes.
+
+This finds only the structure. The values come from running the steps themselves.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    RobustScaler,
+    StandardScaler,
+)
+
+from treegen.errors import TreegenError
+from treegen.importers.sklearn.columns import DerivedFeature
+from treegen.importers.sklearn.unwrapping import flat_steps
+from treegen.model.values import is_missing, plain
+
+Features = list[DerivedFeature]
+
+
+def trace(steps: list[Any], features: Features) -> Features:
+    """What comes out of `steps` when `features` go in."""
+    for step in steps:
+        name = type(step).__name__
+        # This is what a fitted ColumnTransformer makes of "passthrough".
+        if type(step) is FunctionTransformer and step.func is None:
+            continue
+        if type(step) not in _TRACERS:
+            supported = ", ".join(kind.__name__ for kind in _TRACERS)
+            raise TreegenError(
+                f"cannot fold {name} into rules; apply it before the pipeline, or use"
+                f" only {supported}"
+            )
+        if getattr(step, "n_features_in_", None) != len(features):
+            raise TreegenError(
+                f"this {name} is not fitted on the columns that reach it;"
+                " fit the whole pipeline"
+            )
+        features = _TRACERS[type(step)](step, features)
+    return features
+
+
+def _column_transformer(step: Any, features: Features) -> Features:
+    names = getattr(step, "feature_names_in_", ())
+    positions = {name: position for position, name in enumerate(names)}
+    weights = step.transformer_weights or {}
+    output: Features = []
+    for name, transformer, selector in step.transformers_:
+        span = step.output_indices_[name]
+        if span.start == span.stop:
+            continue
+        chosen = [features[i] for i in _select(selector, positions, len(features))]
+        part = trace(flat_steps(transformer), chosen)
+        if name in weights:
+            if weights[name] <= 0:
+                raise TreegenError(
+                    f"cannot import transformer_weights of {weights[name]} for {name!r};"
+                    " use a positive weight"
+                )
+            part = [feature.scaled(weights[name]) for feature in part]
+        output += part
+    return output
+
+
+def _select(selector: Any, positions: dict[str, int], width: int) -> list[int]:
+    """The positions that a ColumnTransformer's names, numbers, mask or slice pick."""
+    if isinstance(selector, slice):
+        start, stop = selector.start, selector.stop
+        # A slice of names includes its end.
+        stop = positions[stop] + 1 if stop in positions else stop
+        return list(range(width)[positions.get(start, start) : stop : selector.step])
+    keys = [positions.get(key, key) for key in np.atleast_1d(selector).tolist()]
+    return list(np.arange(width)[keys])
+
+
+def _ordinal(step: Any, features: Features) -> Features:
+    for feature, categories in zip(features, step.categories_, strict=True):
+        feature.check_unscaled(step)
+        if feature.form == "raw":
+            feature.source.add_categories(categories)
+    return [feature.coded() for feature in features]
+
+
+def _one_hot(step: Any, features: Features) -> Features:
+    infrequent = getattr(step, "infrequent_categories_", None)
+    output: Features = []
+    for position, feature in enumerate(_ordinal(step, features)):
+        width = len(step.categories_[position])
+        if infrequent and infrequent[position] is not None:
+            width -= len(infrequent[position]) - 1
+        if step.drop_idx_ is not None and step.drop_idx_[position] is not None:
+            width -= 1
+        output += [feature] * width
+    return output
+
+
+def _imputer(step: Any, features: Features) -> Features:
+    _share_precision(features)
+    marker = plain(step.missing_values)
+    for feature in features:
+        if feature.form == "coded":
+            continue
+        feature.source.singled_out.append(marker)
+        if not is_missing(marker):
+            feature.check_unscaled(step)
+            feature.source.sentinels.append(marker)
+            feature.source.takes_nan &= feature.imputed
+    kept = [
+        feature._replace(imputed=True)
+        for feature, fill in zip(features, step.statistics_, strict=True)
+        # The fill is NaN for a column that was empty in training.
+        if step.keep_empty_features or fill == fill
+    ]
+    flagged = step.indicator_.features_ if step.add_indicator else []
+    return kept + [features[position].coded() for position in flagged]
+
+
+def _standard(step: Any, features: Features) -> Features:
+    centre = step.mean_ if step.with_mean else None
+    return _centred(features, centre, step.scale_)
+
+
+def _robust(step: Any, features: Features) -> Features:
+    return _centred(features, step.center_, step.scale_)
+
+
+def _min_max(step: Any, features: Features) -> Features:
+    return _scaled(features, step.scale_, step.min_)
+
+
+def _centred(features: Features, centre: Any, scale: Any) -> Features:
+    factors = np.ones(len(features)) / (1 if scale is None else scale)
+    return _scaled(features, factors, factors * (0 if centre is None else -centre))
+
+
+def _scaled(features: Features, factors: Any, shifts: Any) -> Features:
+    _share_precision(features)
+    return list(map(DerivedFeature.scaled, features, factors.tolist(), shifts.tolist()))
+
+
+def _share_precision(features: Features) -> None:
+    """Beside a float32 column, a step reads small integers as float32 too."""
+    samples = [feature.source.sample for feature in features]
+    if all(sample is not None and sample.dtype.kind in "biuf" for sample in samples):
+        shared = np.result_type(*{sample.dtype for sample in samples})
+        for feature in features:
+            feature.source.float32 |= shared == np.float32
+
+
+_TRACERS: dict[Any, Callable[[Any, Features], Features]] = {
+    ColumnTransformer: _column_transformer,
+    OneHotEncoder: _one_hot,
+    OrdinalEncoder: _ordinal,
+    SimpleImputer: _imputer,
+    StandardScaler: _standard,
+    MinMaxScaler: _min_max,
+    RobustScaler: _robust,
+}

@@ -1,0 +1,115 @@
+"""ID3's entropy search for real tables: two-way splits that pay for their choice."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from treegen.learn.algorithm import ROUNDING, Division, Scores
+from treegen.learn.arrays import Bools, Floats, Ints
+from treegen.learn.assemble import assemble, with_shares
+from treegen.learn.binary_split import best_split
+from treegen.learn.budget import within_budget
+from treegen.learn.chains import merge_chains
+from treegen.learn.criterion import Criterion
+from treegen.learn.growth import LEAF, Growth, Level
+from treegen.learn.histogram import Histogram
+from treegen.learn.prune import SIZE_CHARGE, choice_bits, prune
+from treegen.learn.schema import MISSING, Search
+from treegen.model.tree import Tree
+
+# A split is weak if it gains fewer bits than this share of a leaf's charge.
+_WEAK_SHARE = 0.25
+
+
+class Compact:
+    name: ClassVar[str] = "compact"
+    takes_columns_as_given: ClassVar[bool] = False
+
+    def __init__(self, criterion: Criterion, min_leaf: int | None) -> None:
+        self.criterion, self._min_leaf = criterion, min_leaf or 2
+        # Pruning will charge about `_budget / _useful_leaves` errors for each leaf.
+        self._budget, self._useful_leaves = 0.0, 1
+        # For each node of the last split level, the weak splits in a row down to it.
+        self._weak_run = np.zeros(1, dtype=np.int64)
+
+    def score(self, histogram: Histogram, search: Search) -> Scores:
+        split = best_split(histogram, search, self.criterion, self._min_leaf)
+        # The best of many choices gains something by luck alone.
+        price = choice_bits(histogram.lengths - 1, search == "threshold")
+        return Scores(
+            split.gain / histogram.unit - price, split.spread / histogram.unit
+        )
+
+    def divide(self, histogram: Histogram, search: Search) -> Division:
+        second = best_split(
+            histogram, search, self.criterion, self._min_leaf
+        ).in_second_branch(histogram, search)
+        mass = histogram.mass.sum(axis=0)
+        has_missing = histogram.code.take(histogram.starts) == MISSING
+        is_larger = 2 * histogram.totals(mass * second) >= histogram.totals(mass)
+        otherwise = np.where(has_missing, second.take(histogram.starts), is_larger)
+        # A branch that names no value comes last.
+        swap = ~otherwise
+        if search == "threshold":
+            swap &= has_missing & (histogram.totals(~second) == 1)
+        branch = (second ^ swap.take(histogram.segment)).astype(np.int64)
+        return Division(
+            branch, np.full(len(swap), 2), (otherwise ^ swap).astype(np.int64)
+        )
+
+    def choose(self, growth: Growth, nodes: Ints, gain: Floats, spread: Floats) -> Ints:
+        gain[gain < 1e-6] = 0
+        mean = gain.sum(axis=0) / np.maximum(np.count_nonzero(gain, axis=0), 1)
+        # Halfway between the gain, which likes even splits, and the gain ratio.
+        merit = gain / np.sqrt(np.maximum(spread, 1e-9))
+        merit[gain < mean * (1 - ROUNDING)] = 0
+        best = merit.max(axis=0)
+        feature = (merit >= best * (1 - ROUNDING)).argmax(axis=0)
+        worthwhile = self._has_patience(growth.levels[-1], nodes, gain.max(axis=0))
+        return np.where((best > 0) & worthwhile, feature, LEAF)
+
+    def labels(self, mass: Floats, above: Level | None) -> Ints:
+        return self.criterion.leaf(mass)
+
+    def open_nodes(self, level: Level, above: Level | None) -> Bools:
+        if above is None:
+            self._budget = SIZE_CHARGE * float(level.loss[0])
+        else:
+            left = np.bincount(level.parent, level.loss, len(above.parent))
+            saved = (above.loss - left)[above.feature != LEAF]
+            is_useful = saved * self._useful_leaves > self._budget
+            self._useful_leaves += int(is_useful.sum())
+        # If a leaf must hold two rows, no split can correct a node's only wrong row.
+        can_gain = level.loss > min(self._min_leaf, 2) / 2
+        is_open: Bools = can_gain & (level.counts.sum(axis=1) >= 2 * self._min_leaf)
+        return is_open
+
+    def finish(self, growth: Growth, max_rules: int | None) -> Tree:
+        pruned = prune(growth)
+
+        def merged(most: int | None) -> Tree:
+            kept = within_budget(growth.levels, pruned, most) if most else pruned
+            return with_shares(merge_chains(assemble(growth, kept)))
+
+        tree = merged(None)
+        if max_rules is None or len(tree.rule_ids) <= max_rules:
+            return tree
+        # Merged leaves free some of the budget, so go on while the result still fits.
+        best = merged(budget := max_rules)
+        while True:
+            budget += max(max_rules - len(best.rule_ids), 1)
+            if len((tree := merged(budget)).rule_ids) > max_rules:
+                return best
+            best = tree
+
+    def _has_patience(self, level: Level, nodes: Ints, gain: Floats) -> Bools:
+        """Whether to split each node, so that growth does not run on into noise.
+
+        One weak split may lead to a strong one, as in XOR; and so may two in a row,
+        while nothing else has been found.
+        """
+        is_strong = gain >= _WEAK_SHARE * self._budget / self._useful_leaves
+        self._weak_run = self._weak_run[level.parent] + 1
+        self._weak_run[nodes[is_strong]] = 0
+        patient: Bools = self._weak_run[nodes] <= 1 + (self._useful_leaves == 1)
+        return patient

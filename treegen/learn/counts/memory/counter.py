@@ -1,0 +1,208 @@
+"""Count tables from rows that are in memory."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.learn.arrays import Array, Ints, each
+from treegen.learn.counts.tally import Tally
+from treegen.learn.growth import LEAF, Growth, Level
+from treegen.learn.schema import Schema
+
+# Values handled in one step, so that the step's arrays stay in the processor's cache.
+_STEP = 1 << 17
+# A full table may have this many cells for each value counted; past that, sort.
+_MOST_SPARSENESS = 6
+
+
+class CodedRows:
+    """Every value as its place in a node's table: feature, then code, then class."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        codes_of: Callable[[int], Array],
+        labels: Array,
+        weights: Ints | None,
+    ) -> None:
+        self.schema, self.labels, self.weights = schema, labels, weights
+        classes, layout = len(schema.classes), schema.layout
+        # Each feature's line in `places`, and its first code within its group.
+        self.line = np.argsort([f for group in schema.groups for f in group])
+        self.offset = np.zeros(len(schema.features), dtype=np.int64)
+        # For each group, the tally's key of each place.
+        self.keys: list[Ints] = []
+        for group in schema.groups:
+            sizes = schema.sizes[group]
+            self.offset[group] = sizes.cumsum() - sizes
+            features = np.repeat(group, sizes)
+            codes = np.arange(len(features)) - self.offset[features]
+            keys = (features << layout.feature) + (codes << layout.code)
+            self.keys.append((keys[:, None] + np.arange(classes)).ravel())
+        kind = np.min_scalar_type(max(map(len, self.keys), default=0))
+        self.places = np.empty((len(schema.features), len(labels)), dtype=kind)
+
+        def fill(feature: int) -> None:
+            line = self.places[self.line[feature]]
+            np.add(
+                codes_of(feature),
+                kind.type(self.offset[feature]),
+                line,
+                casting="unsafe",
+            )
+            line *= kind.type(classes)
+            np.add(line, labels, line, casting="unsafe")
+
+        each(fill, range(len(schema.features)), self.places.size)
+
+
+class _Batch(NamedTuple):
+    """Some rows, and the node or the slot of each. Between steps they take 32 bits."""
+
+    rows: Array
+    at: Array
+
+    def cast(self, kind: type) -> "_Batch":
+        return _Batch(self.rows.astype(kind), self.at.astype(kind))
+
+
+class RowCounter:
+    """Follows the rows down the tree, and counts them at the nodes asked for."""
+
+    def __init__(self, coded: CodedRows, rows: Ints) -> None:
+        self._coded = coded
+        self._active = [
+            _Batch(part, np.zeros_like(part)).cast(np.uint32)
+            for part in np.split(rows, range(_STEP, len(rows), _STEP))
+        ]
+
+    def class_totals(self) -> tuple[Ints, Ints | None]:
+        coded = self._coded
+        rows, weights = np.zeros((2, len(coded.schema.classes)), dtype=np.int64)
+        for batch in self._active:
+            labels = coded.labels.take(batch.rows)
+            rows += np.bincount(labels, minlength=len(rows))
+            if coded.weights is not None:
+                np.add.at(weights, labels, coded.weights.take(batch.rows))
+        return rows, None if coded.weights is None else weights
+
+    def count(self, growth: Growth, slots: Ints) -> Callable[[int], Tally]:
+        level = growth.levels[-1]
+        is_active = level.is_open | (slots >= 0)
+        descend = (
+            self._router(growth.levels[-2], is_active) if growth.levels[1:] else None
+        )
+
+        def advance(batch: _Batch) -> tuple[_Batch, _Batch]:
+            batch = batch.cast(np.int64)
+            if descend is not None:
+                batch = _arrived(batch.rows, descend(batch))
+            counted = _arrived(batch.rows, slots.take(batch.at))
+            return batch.cast(np.uint32), counted.cast(np.uint32)
+
+        work = sum(len(batch.rows) for batch in self._active)
+        moved = [
+            pair for pair in each(advance, self._active, work) if len(pair[0].rows)
+        ]
+        self._active = [active for active, _ in moved]
+        counted = [batch for _, batch in moved]
+        return lambda group: self._tally(group, counted, int(slots.max()) + 1)
+
+    def _router(self, level: Level, is_active: Array) -> Callable[[_Batch], Ints]:
+        """A function from rows at `level` to their children; -1 where they stop."""
+        coded, routes = self._coded, level.routes
+        schema, places = coded.schema, coded.places
+        is_split = level.feature != LEAF
+        # A leaf reads some feature too, and finds no child for any code.
+        feature = np.where(is_split, level.feature, schema.sizes.argmin())
+        sizes = schema.sizes.take(feature)
+        first = sizes.cumsum() - sizes
+        keys = first.take(routes.node) + routes.code
+        children = level.first_child.take(routes.node) + routes.branch
+        children[~is_active.take(children)] = -1
+        first -= coded.offset.take(feature)
+        line_start = coded.line.take(feature) * places.shape[1]
+        classes = places.dtype.type(len(schema.classes))
+
+        table = None
+        if sizes.sum() <= _MOST_SPARSENESS * level.counts.sum():
+            table = np.full(sizes.sum(), -1)
+            table[keys] = children
+
+        def descend(batch: _Batch) -> Ints:
+            codes = (
+                places.ravel().take(line_start.take(batch.at) + batch.rows) // classes
+            )
+            wanted: Ints = first.take(batch.at) + codes
+            if table is not None:
+                return table.take(wanted)
+            found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+            return np.where(keys.take(found) == wanted, children.take(found), -1)
+
+        return descend
+
+    def _tally(self, group: int, batches: list[_Batch], slots: int) -> Tally:
+        coded = self._coded
+        features, keys = coded.schema.groups[group], coded.keys[group]
+        lines = coded.places[coded.line[features[0]] :][: len(features)]
+        values = len(features) * sum(len(batch.rows) for batch in batches)
+        if slots * len(keys) <= _MOST_SPARSENESS * values:
+            cells, rows, weights = _count_all(
+                lines, batches, slots, len(keys), coded.weights
+            )
+        else:
+            cells, rows, weights = _count_sorted(
+                lines, batches, len(keys), coded.weights
+            )
+        slot = cells // len(keys)
+        cells -= slot * len(keys)
+        slot <<= coded.schema.layout.slot
+        slot += keys.take(cells)
+        return Tally(slot, rows, weights)
+
+
+def _arrived(rows: Ints, at: Ints) -> _Batch:
+    kept = np.flatnonzero(at >= 0)
+    return (
+        _Batch(rows, at)
+        if len(kept) == len(at)
+        else _Batch(rows.take(kept), at.take(kept))
+    )
+
+
+def _count_all(
+    lines: Array, batches: list[_Batch], slots: int, width: int, weights: Ints | None
+) -> tuple[Ints, Ints, Ints | None]:
+    # Narrow counts keep more of the table in the processor's cache.
+    rows, one = np.zeros(slots * width, dtype=np.uint32), np.uint32(1)
+    sums = None if weights is None else np.zeros(len(rows), dtype=np.int64)
+    for stored in batches:
+        batch = stored.cast(np.int64)
+        base = batch.at * width
+        step = max(_STEP // max(len(base), 1), 1)
+        for start in range(0, len(lines), step):
+            part = lines[start : start + step]
+            cells = (part.take(batch.rows, axis=1) + base).ravel()
+            np.add.at(rows, cells, one)
+            if sums is not None and weights is not None:
+                np.add.at(sums, cells, np.tile(weights.take(batch.rows), len(part)))
+    cells = np.flatnonzero(rows != 0)
+    return (
+        cells,
+        rows.take(cells).astype(np.int64),
+        None if sums is None else sums.take(cells),
+    )
+
+
+def _count_sorted(
+    lines: Array, batches: list[_Batch], width: int, weights: Ints | None
+) -> tuple[Ints, Ints, Ints | None]:
+    rows, slots = map(np.concatenate, zip(*batches, strict=True))
+    values = (lines.take(rows, axis=1) + slots.astype(np.int64) * width).ravel()
+    if weights is None:
+        return *np.unique(values, return_counts=True), None
+    cells, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    sums = np.zeros(len(cells), dtype=np.int64)
+    np.add.at(sums, inverse, np.tile(weights.take(rows), len(lines)))
+    return cells, counts, sums

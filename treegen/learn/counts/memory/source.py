@@ -1,0 +1,163 @@
+"""A source over a table in memory."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from treegen.learn.arrays import Array, Ints, each
+from treegen.learn.binning import Grid, Span
+from treegen.learn.counts.memory.columns import (
+    bin_codes,
+    count_on_grid,
+    hash_rows,
+    hash_texts,
+)
+from treegen.learn.counts.memory.counter import CodedRows, RowCounter
+from treegen.learn.counts.memory.encoding import (
+    as_floats,
+    encode,
+    kind_of_series,
+    profile,
+    without_nan,
+)
+from treegen.learn.counts.source import FOLDS, ClassCounts, Profile
+from treegen.learn.schema import Schema
+from treegen.learn.weights import bad_weights
+from treegen.model.tree import Tree, Value
+from treegen.scoring.routing import leaf_positions
+
+
+class FrameSource:
+    def __init__(self, frame: pl.DataFrame, target: str, weight: str | None) -> None:
+        self._target, self._weight = target, weight
+        self._unlabelled = int(
+            (is_unlabelled := without_nan(frame[target]).is_null()).sum()
+        )
+        if self._unlabelled:
+            frame = frame.filter(~is_unlabelled)
+        if weight is not None:
+            weights = frame[weight]
+            if kind_of_series(weights) != "number" or not _are_weights(
+                as_floats(weights)
+            ):
+                raise bad_weights(weight)
+            frame = frame.filter(weights > 0)
+        self._frame = frame
+        self.kinds = {
+            s.name: kind_of_series(s) for s in frame if s.name not in (target, weight)
+        }
+        # For each column whose values were listed: them, and each row's code.
+        self._coded: dict[str, tuple[list[Value], Array]] = {}
+        self._rows: CodedRows | None = None
+
+    def class_counts(self, most: int) -> ClassCounts:
+        labels = self.values({self._target: most})[self._target]
+        if labels is None:
+            some = self._frame[self._target].unique().head(most + 1)
+            return ClassCounts(dict.fromkeys(some.to_list(), 1), self._unlabelled)
+        rows = np.bincount(self._coded[self._target][1])[1:].tolist()
+        return ClassCounts(dict(zip(labels, rows, strict=True)), self._unlabelled)
+
+    def profiles(self, names: Sequence[str]) -> dict[str, Profile]:
+        return self._for_each(lambda name: profile(self._frame[name]), names)
+
+    def distinct_counts(self, names: Sequence[str]) -> dict[str, int]:
+        return {n: without_nan(self._frame[n]).drop_nulls().n_unique() for n in names}
+
+    def values(self, most: Mapping[str, int]) -> dict[str, list[Value] | None]:
+        new = [name for name in most if name not in self._coded]
+        found = self._for_each(lambda name: encode(self._frame[name], most[name]), new)
+        self._coded |= {name: coded for name, coded in found.items() if coded}
+        listed = {name: self._coded[name][0] for name in most if name in self._coded}
+        return {
+            name: (
+                listed[name] if name in listed and len(listed[name]) <= limit else None
+            )
+            for name, limit in most.items()
+        }
+
+    def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
+        return self._for_each(
+            lambda name: count_on_grid(as_floats(self._frame[name]), spans[name]),
+            list(spans),
+        )
+
+    def counter(self, schema: Schema, without_fold: int | None = None) -> RowCounter:
+        if self._rows is None:
+            self._rows = self._code_rows(schema)
+        if without_fold is None:
+            return RowCounter(self._rows, np.arange(self._frame.height))
+        return RowCounter(self._rows, np.flatnonzero(self._folds != without_fold))
+
+    def leaf_counts(self, tree: Tree, fold: int) -> dict[tuple[int, Value], int]:
+        in_fold = self._folds == fold
+        names = [self._target, *(column.name for column in tree.used_columns)]
+        leaves = leaf_positions(tree, self._frame[:, names].filter(in_fold))
+        labels, codes = self._coded[self._target]
+        pairs = leaves.astype(np.int64) * len(labels) + codes[in_fold] - 1
+        return {
+            (pair // len(labels), labels[pair % len(labels)]): count
+            for pair, count in zip(
+                *(a.tolist() for a in np.unique(pairs, return_counts=True)), strict=True
+            )
+        }
+
+    def content_hash(self) -> str:
+        total = int(self._row_hashes.sum())
+        content = json.dumps([self._hashed_names, self._frame.height, total])
+        return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    @property
+    def _hashed_names(self) -> list[str]:
+        """The columns that the learner reads."""
+        assert self._rows is not None
+        names = [feature.column.name for feature in self._rows.schema.features]
+        return sorted([*names, self._target, *filter(None, [self._weight])])
+
+    @cached_property
+    def _row_hashes(self) -> Array:
+        columns: list[tuple[Any, Array | None]] = []
+        for name in self._hashed_names:
+            if kind_of_series(self._frame[name]) == "number":
+                columns.append((self._frame[name], None))
+            else:
+                values, codes = self._coded[name]
+                columns.append((codes, hash_texts(["", *map(str, values)])))
+        return hash_rows(columns)
+
+    @cached_property
+    def _folds(self) -> Array:
+        """Rows are dealt out class by class, in an order that only their content sets."""
+        order = self._row_hashes.argsort()
+        order = order[self._coded[self._target][1][order].argsort(kind="stable")]
+        folds = np.empty(len(order), dtype=np.uint8)
+        folds[order] = np.arange(len(order)) % FOLDS
+        return folds
+
+    def _code_rows(self, schema: Schema) -> CodedRows:
+        def codes_of(position: int) -> Array:
+            feature = schema.features[position]
+            if feature.search == "threshold":
+                return bin_codes(
+                    as_floats(self._frame[feature.column.name]), feature.highs
+                )
+            return self._coded[feature.column.name][1]
+
+        weights: Ints | None = None
+        if self._weight is not None and schema.weight_scale is not None:
+            scaled = as_floats(self._frame[self._weight]) * schema.weight_scale
+            weights = np.floor(scaled + 0.5).astype(np.int64)
+        return CodedRows(schema, codes_of, self._coded[self._target][1] - 1, weights)
+
+    def _for_each(self, job: Any, names: Sequence[str]) -> dict[str, Any]:
+        results = each(job, names, len(names) * self._frame.height)
+        return dict(zip(names, results, strict=True))
+
+
+def _are_weights(numbers: Array) -> bool:
+    return bool(((numbers >= 0) & (numbers < np.inf)).all())

@@ -1,0 +1,72 @@
+"""All that the learner may ask of its data. It never sees a row."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from treegen.learn.arrays import Ints
+from treegen.learn.binning import Grid, Span
+from treegen.learn.counts.tally import Tally
+from treegen.learn.growth import Growth
+from treegen.learn.schema import Schema
+from treegen.model.tree import Kind, Tree, Value
+
+FOLDS = 5
+
+
+class ClassCounts(NamedTuple):
+    # Label -> its rows.
+    classes: Mapping[Value, int]
+    unlabelled: int
+
+
+class Profile(NamedTuple):
+    """One column's present values. All but `present` describe numbers."""
+
+    present: int
+    # The least and the greatest finite value; None if there is none.
+    low: float | None = None
+    high: float | None = None
+    whole: bool = False
+    finite: bool = True
+
+
+class Counter(Protocol):
+    """Counts of some rows, as a tree grows over them."""
+
+    def class_totals(self) -> tuple[Ints, Ints | None]:
+        """Each class's rows, and its fixed-point weight if rows have weights."""
+
+    def count(self, growth: Growth, slots: Ints) -> Callable[[int], Tally]:
+        """Count at the last level's nodes, and give the tally of any feature group.
+
+        `slots` holds each node's number in the tally, or -1 to leave it out. This is
+        called once for each level, in order.
+        """
+
+
+class CountSource(Protocol):
+    """The labelled rows of a table, wherever they live."""
+
+    # The columns that may become features, in the table's order.
+    kinds: dict[str, Kind]
+
+    def class_counts(self, most: int) -> ClassCounts:
+        """Past `most` classes, it may stop at any greater number."""
+
+    def profiles(self, names: Sequence[str]) -> dict[str, Profile]: ...
+
+    def distinct_counts(self, names: Sequence[str]) -> dict[str, int]: ...
+
+    def values(self, most: Mapping[str, int]) -> dict[str, list[Value] | None]:
+        """Each column's present values, sorted; None if it has more than its most."""
+
+    def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
+        """Each number column's occupied cells within its spans, in rising order."""
+
+    def counter(self, schema: Schema, without_fold: int | None = None) -> Counter: ...
+
+    def leaf_counts(self, tree: Tree, fold: int) -> dict[tuple[int, Value], int]:
+        """(Leaf, true label) -> rows, for one of the `FOLDS` folds."""
+
+    def content_hash(self) -> str:
+        """A hash of the rows that does not depend on their order."""

@@ -1,0 +1,161 @@
+"""Count tables from a database: one scan for each level."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from treegen.errors import TreegenError
+from treegen.learn.arrays import Ints, run_starts
+from treegen.learn.assemble import assemble
+from treegen.learn.counts.sql.relation import Relation, scans
+from treegen.learn.counts.tally import Tally, joined
+from treegen.learn.growth import LEAF, Growth
+from treegen.learn.schema import MISSING, Feature, Schema
+from treegen.model.tree import Column, Node, Split, Tree, Value
+from treegen.targets.sql.expression import case_expression
+
+
+class SqlCounter:
+    def __init__(
+        self, relation: Relation, schema: Schema, weight: str | None, where: list[str]
+    ) -> None:
+        self._relation, self._schema, self._where = relation, schema, where
+        self._class = class_number(relation, schema.target, schema.classes)
+        fixed = fixed_weight(relation, schema, weight)
+        self._weight = {"treegen_weight": fixed} if fixed else {}
+
+    def class_totals(self) -> tuple[Ints, Ints | None]:
+        query = self._relation.select(
+            {"treegen_y": self._class, **self._weight}, self._where
+        )
+        found = self._relation.count_values(query, ["treegen_y"], "0", *self._weight)
+        entries = found["treegen_y"]
+        totals = np.zeros((2, len(self._schema.classes)), dtype=np.int64)
+        totals[:, entries["value"].cast(pl.Int64)] = (
+            entries["rows", "weight"].to_numpy().T
+        )
+        return totals[0], totals[1] if self._weight else None
+
+    def count(self, growth: Growth, slots: Ints) -> Callable[[int], Tally]:
+        schema, relation = self._schema, self._relation
+        slot = route(growth, slots, relation.sql.dialect)
+        key = f"({slot}) * {len(schema.classes)} + {self._class}"
+
+        features = {f.column.name: i for i, f in enumerate(schema.features)}
+        expected = int(growth.levels[-1].counts[slots >= 0].sum())
+        tallies = {}
+        for aliases in scans(list(features)):
+            batch = {
+                alias: schema.features[features[n]] for alias, n in aliases.items()
+            }
+            query = self._query(key, batch)
+            found = relation.count_values(
+                query, list(batch), "treegen_key", *self._weight
+            )
+            for alias, entries in found.items():
+                if entries["rows"].sum() != expected:
+                    raise rows_changed()
+                tallies[features[aliases[alias]]] = self._tally(
+                    features[aliases[alias]], entries
+                )
+        return lambda group: _summed(joined([tallies[f] for f in schema.groups[group]]))
+
+    def _query(self, key: str, features: dict[str, Feature]) -> str:
+        relation = self._relation
+        columns = {"treegen_key": key, **self._weight}
+        edges = {}
+        for alias, feature in features.items():
+            if _is_binned(feature):
+                columns[alias], edges[alias] = (
+                    relation.value(feature.column.name),
+                    feature.lows[1:],
+                )
+            else:
+                columns[alias] = relation.category(feature.column.name)
+        rows = relation.select(columns, self._where)
+        routed = f"SELECT * FROM ({rows}) AS routed WHERE treegen_key >= 0"
+        return relation.sql.with_bins(
+            routed, (c for c in columns if c not in edges), edges
+        )
+
+    def _tally(self, position: int, entries: pl.DataFrame) -> Tally:
+        schema, layout = self._schema, self._schema.layout
+        feature, texts = schema.features[position], entries["value"]
+        if feature.search == "threshold":
+            numbers = texts.cast(pl.Float64, strict=False).to_numpy()
+            bins = (
+                numbers
+                if _is_binned(feature)
+                else feature.highs[:-1].searchsorted(numbers)
+            )
+            codes = np.where(np.isnan(numbers), MISSING, bins + 1).astype(np.int64)
+        else:
+            known = {value: code for code, value in enumerate(feature.column.values, 1)}
+            spelt = {
+                text: (
+                    known.get(self._relation.parse(feature.column.name, text))
+                    if text
+                    else MISSING
+                )
+                for text in texts.unique()
+            }
+            if None in spelt.values():
+                raise rows_changed()
+            codes = texts.replace_strict(spelt, return_dtype=pl.Int64).to_numpy()
+        slots, classes = np.divmod(entries["by"].to_numpy(), len(schema.classes))
+        keys = (
+            (slots << layout.slot)
+            + (position << layout.feature)
+            + (codes << layout.code)
+        )
+        weights = entries["weight"].to_numpy() if self._weight else None
+        return Tally(keys + classes, entries["rows"].to_numpy(), weights)
+
+
+def route(growth: Growth, slots: Ints, dialect: str) -> str:
+    """SQL for the slot of the node that a row has reached; -1 if it is not counted."""
+    tree = assemble(growth, [level.feature != LEAF for level in growth.levels])
+    first = len(tree.nodes) - len(slots)
+    answers: dict[int, Value | None] = dict.fromkeys(tree.rule_ids, -1)
+    answers |= {first + node: slot for node, slot in enumerate(slots.tolist())}
+    return case_expression(tree, answers, dialect)
+
+
+def fixed_weight(relation: Relation, schema: Schema, weight: str | None) -> str | None:
+    if weight is None or schema.weight_scale is None:
+        return None
+    scale, half = map(relation.sql.number, (schema.weight_scale, 0.5))
+    return f"CAST(FLOOR({relation.value(weight)} * {scale} + {half}) AS BIGINT)"
+
+
+def class_number(relation: Relation, target: str, classes: Sequence[Value]) -> str:
+    """SQL for the position of a row's label among the classes."""
+    column = Column(target, relation.kinds[target], "category")
+    last = len(classes) - 1
+    split = Split(0, last, tuple((label,) for label in classes[:last]))
+    leaves = range(1, len(classes) + 1)
+    nodes = Node((), None, split, tuple(leaves)), *(Node((), None) for _ in leaves)
+    stump, positions = Tree("", (), (column,), nodes), {
+        leaf: leaf - 1 for leaf in leaves
+    }
+    return case_expression(stump, positions, relation.sql.dialect)
+
+
+def _is_binned(feature: Feature) -> bool:
+    return len(feature.lows) > 1 and bool((feature.lows < feature.highs).any())
+
+
+def _summed(tally: Tally) -> Tally:
+    """Entries in order, and as one where the engine told two values of a bin apart."""
+    keys, rows, weights = tally.pick(tally.keys.argsort())
+    starts = run_starts(keys)
+    summed = None if weights is None else np.add.reduceat(weights, starts)
+    return Tally(keys[starts], np.add.reduceat(rows, starts), summed)
+
+
+def rows_changed() -> TreegenError:
+    return TreegenError(
+        "the rows changed between two scans; train on a table, or on a query that"
+        " gives the same rows each time"
+    )

@@ -1,0 +1,185 @@
+"""A source whose rows stay in the database."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from treegen.learn.binning import Grid, Span
+from treegen.learn.counts.source import ClassCounts, Profile
+from treegen.learn.counts.sql.counter import SqlCounter, class_number
+from treegen.learn.counts.sql.profiles import profile_columns
+from treegen.learn.counts.sql.relation import Relation, scans
+from treegen.learn.schema import Schema
+from treegen.learn.weights import bad_weights
+from treegen.model.tree import Tree, Value
+from treegen.targets.sql.expression import case_expression
+
+
+class SqlSource:
+    def __init__(self, relation: Relation, target: str, weight: str | None) -> None:
+        self._relation, self._target, self._weight = relation, target, weight
+        self._rows = relation.database.rows
+        self.kinds = {
+            n: k for n, k in relation.kinds.items() if n not in (target, weight)
+        }
+        self._where = [f"{relation.value(target)} IS NOT NULL"]
+        self._unlabelled, self._hash = self._check_rows()
+        if weight is not None:
+            self._where.append(f"{relation.value(weight)} > 0")
+        self._profiles = profile_columns(relation, self._where)
+        self._counted: dict[str, dict[Value, int]] = {}
+
+    def class_counts(self, most: int) -> ClassCounts:
+        if self.values({self._target: most})[self._target] is None:
+            label = self._relation.select(
+                {"y": self._spelling(self._target)}, self._where
+            )
+            some = self._rows(
+                f"SELECT DISTINCT y FROM ({label}) AS labels LIMIT {most + 1}"
+            )
+            labels = (self._relation.parse(self._target, text) for (text,) in some)
+            return ClassCounts(dict.fromkeys(labels, 1), self._unlabelled)
+        return ClassCounts(self._counted[self._target], self._unlabelled)
+
+    def profiles(self, names: Sequence[str]) -> dict[str, Profile]:
+        return {name: self._profiles[name] for name in names}
+
+    def distinct_counts(self, names: Sequence[str]) -> dict[str, int]:
+        counts = {}
+        for name in names:
+            # Unlike COUNT(DISTINCT), a GROUP BY can spill to disk on every engine.
+            values = self._relation.select(
+                {"x": self._relation.category(name)}, self._where
+            )
+            groups = f"SELECT x FROM ({values}) AS v GROUP BY x"
+            ((counts[name],),) = self._rows(f"SELECT COUNT(x) FROM ({groups}) AS g")
+        return counts
+
+    def values(self, most: Mapping[str, int]) -> dict[str, list[Value] | None]:
+        relation = self._relation
+        # A rough count first, so that millions of identifiers never reach the client.
+        room = {
+            n: 2 * limit + 10 for n, limit in most.items() if n not in self._counted
+        }
+        rough = {
+            name: [relation.sql.rough_distinct]
+            for name in room
+            if self._profiles[name].present > room[name]
+        }
+        distinct = relation.aggregate(rough, self._where, relation.category)
+        wanted = [n for n in room if n not in distinct or distinct[n][0] <= room[n]]
+        for aliases in scans(wanted):
+            columns = {
+                alias: relation.category(name) for alias, name in aliases.items()
+            }
+            query = relation.select(columns, self._where)
+            for alias, entries in relation.count_values(query, list(aliases)).items():
+                counts = self._counted[aliases[alias]] = {}
+                for text, rows in entries["value", "rows"].iter_rows():
+                    if text:
+                        value = relation.parse(aliases[alias], text)
+                        counts[value] = counts.get(value, 0) + rows
+        listed = {n: sorted(self._counted[n]) for n in most if n in self._counted}
+        return {
+            name: (
+                listed[name] if name in listed and len(listed[name]) <= limit else None
+            )
+            for name, limit in most.items()
+        }
+
+    def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
+        grids = {}
+        for aliases in scans(list(spans)):
+            query = " UNION ALL ".join(
+                self._grid_query(alias, name, spans[name])
+                for alias, name in aliases.items()
+            )
+            for alias, cells in self._rows(query):
+                table = np.array(" ".join(cells).split(), dtype=np.float64).reshape(
+                    -1, 3
+                )
+                rows, lows, highs = table[table[:, 1].argsort()].T
+                grids[aliases[alias]] = Grid(rows.astype(np.int64), lows, highs)
+        return grids
+
+    def counter(self, schema: Schema, without_fold: int | None = None) -> SqlCounter:
+        if without_fold is None:
+            return SqlCounter(self._relation, schema, self._weight, self._where)
+        where = [*self._where, f"{self._folded.fold} <> {without_fold}"]
+        return SqlCounter(self._folded, schema, self._weight, where)
+
+    def leaf_counts(self, tree: Tree, fold: int) -> dict[tuple[int, Value], int]:
+        relation = self._folded
+        leaves = {leaf: leaf for leaf in tree.rule_ids}
+        columns = {
+            "leaf": case_expression(tree, leaves, relation.sql.dialect),
+            "y": class_number(relation, tree.target, tree.classes),
+        }
+        query = relation.select(columns, [*self._where, f"{relation.fold} = {fold}"])
+        counts = self._rows(
+            f"SELECT leaf, y, COUNT(*) FROM ({query}) AS t GROUP BY leaf, y"
+        )
+        return {(leaf, tree.classes[y]): count for leaf, y, count in counts}
+
+    def content_hash(self) -> str:
+        return self._hash
+
+    @cached_property
+    def _folded(self) -> Relation:
+        """Where rows repeat, a fold of whole repeats would hold only unseen cases."""
+        relation = self._relation
+        totals = {
+            "n": "COUNT(*)",
+            "kinds": relation.sql.rough_distinct.format(relation.row_hash),
+        }
+        ((rows, distinct),) = self._rows(relation.select(totals, self._where))
+        return relation.dealing_out_copies() if 2 * distinct < rows else relation
+
+    def _check_rows(self) -> tuple[int, str]:
+        """Refuse bad weights. Returns the unlabelled rows, and a hash of all the rows."""
+        relation, (labelled,) = self._relation, self._where
+        usable = labelled
+        if self._weight is not None:
+            if relation.kinds[self._weight] != "number":
+                raise bad_weights(self._weight)
+            most = relation.sql.number(sys.float_info.max)
+            usable += f" AND {relation.value(self._weight)} BETWEEN 0 AND {most}"
+        totals = {
+            "all_rows": "COUNT(*)",
+            "labelled": f"COUNT(CASE WHEN {labelled} THEN 1 END)",
+            "usable": f"COUNT(CASE WHEN {usable} THEN 1 END)",
+            "hashes": f"SUM({relation.row_hash})",
+        }
+        ((rows, with_label, with_weight, hashes),) = self._rows(
+            relation.select(totals, [])
+        )
+        if self._weight is not None and with_weight < with_label:
+            raise bad_weights(self._weight)
+        content = json.dumps([sorted(relation.kinds), rows, int(hashes or 0)])
+        return rows - with_label, hashlib.sha256(content.encode()).hexdigest()[:16]
+
+    def _grid_query(self, alias: str, name: str, spans: Sequence[Span]) -> str:
+        relation, number = self._relation, self._relation.sql.number
+        whens, first = [], 0
+        for span in spans:
+            cell = f"CAST(CEIL(x * {number(span.scale)}) AS BIGINT) + {first - span.first_cell}"
+            whens.append(
+                f"WHEN x BETWEEN {number(span.low)} AND {number(span.high)} THEN {cell}"
+            )
+            first += span.cells
+        values = relation.select({"x": relation.value(name)}, self._where)
+        cells = f"SELECT x, CASE {' '.join(whens)} END AS cell FROM ({values}) AS v"
+        return (
+            f"SELECT '{alias}', array_agg(entry) FROM (SELECT cell,"
+            " CONCAT(COUNT(*), ' ', MIN(x), ' ', MAX(x)) AS entry"
+            f" FROM ({cells}) AS c GROUP BY cell) AS entries WHERE cell IS NOT NULL"
+        )
+
+    def _spelling(self, name: str) -> str:
+        return (
+            f"CAST({self._relation.category(name)} AS {self._relation.sql.text_type})"
+        )

@@ -1,0 +1,170 @@
+"""Open a table, a query, a Spark frame or very large files for training."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from treegen.database.connection import Database, TableColumn, connect
+from treegen.database.drivers import open_duckdb
+from treegen.database.fetching import read_rows
+from treegen.database.readings import NARROW_FLOATS, clean_source, number_reading
+from treegen.errors import TreegenError
+from treegen.learn.counts.spark import Borrowed, SparkSource
+from treegen.learn.counts.sql.engines import COUNTING
+from treegen.learn.counts.sql.relation import Relation
+from treegen.learn.counts.sql.source import SqlSource
+from treegen.learn.options import Request, TrainOptions
+from treegen.learn.origin import Origin, from_table, spelt_as
+from treegen.tables.cells import SAMPLE_CELLS, Cells
+from treegen.tables.choices import Choices
+from treegen.tables.inference import Findings
+from treegen.tables.kinds import why_set_aside
+from treegen.tables.names import check_names
+from treegen.tables.options import ReadOptions
+from treegen.tables.sources import table_paths
+from treegen.tables.spellings import MOST_COMPARED
+from treegen.tables.spooling import spool_training_table
+from treegen.targets.sql.dialects import get_dialect
+
+# DuckDB spills to disk past this. With Python's own share, the process stays in 2 GiB.
+_DUCKDB_MEMORY = "1GB"
+
+
+@contextmanager
+def open_database(where: Request, target: str) -> Iterator[Origin]:
+    options = where.options
+    if (where.table is None) == (where.query is None):
+        raise TreegenError("with --db, give either --table or --query")
+    with connect(where.db) as database:
+        if where.table is not None:
+            source = database.quote_table(where.table)
+        else:
+            # The line break ends any comment at the end of the query.
+            source = f"({str(where.query).strip().rstrip(';')}\n) AS treegen_query"
+        name = where.table or "a query"
+        if database.dialect == "spark":
+            with Borrowed(where.db) as spark:
+                count = partial(SparkSource, spark=spark)
+                yield _counted(database, source, name, target, options, count)
+        elif database.dialect in COUNTING:
+            yield _counted(database, source, name, target, options)
+        else:
+            frame, narrow = read_rows(database, source)
+            with from_table(frame, target, options, ReadOptions()) as origin:
+                yield replace(origin, name=name, narrow_floats=narrow)
+
+
+@contextmanager
+def open_spark(frame: Any, target: str, request: Request) -> Iterator[Origin]:
+    with Borrowed(frame.sparkSession) as spark:
+        where = request._replace(db=spark.session, table=spark.view_of(frame))
+        with open_database(where, target) as origin:
+            yield replace(origin, name=None)
+
+
+@contextmanager
+def open_large_files(
+    data: Any,
+    is_parquet: bool,
+    target: str,
+    options: TrainOptions,
+    reading: ReadOptions,
+) -> Iterator[Origin]:
+    """Count in embedded DuckDB. Text goes through treegen's reader first, into Parquet."""
+    with tempfile.TemporaryDirectory(prefix="treegen-") as folder:
+        paths: Sequence[Any] = table_paths(data)
+        name = os.path.basename(
+            data if isinstance(data, str | os.PathLike) else paths[0]
+        )
+        found = None
+        if not is_parquet or reading != ReadOptions():
+            choices = Choices(target, **options.column_roles)
+            paths, _, found = spool_training_table(data, choices, reading, Path(folder))
+        settings: Any = {"memory_limit": _DUCKDB_MEMORY, "temp_directory": folder}
+        with open_duckdb(**settings) as engine, connect(engine) as database:
+            engine.execute("SET preserve_insertion_order = false")
+            source = _parquet_source(paths)
+            yield _counted(database, source, name, target, options, found=found)
+
+
+def _parquet_source(paths: Sequence[Any]) -> str:
+    # DuckDB reads every path as a pattern.
+    literal = str.maketrans({c: f"[{c}]" for c in "*?["})
+    quote = get_dialect("duckdb").quote_text
+    listed = ", ".join(
+        quote(os.path.abspath(path).translate(literal)) for path in paths
+    )
+    return f"read_parquet([{listed}], hive_partitioning = false, union_by_name = true)"
+
+
+def _counted(
+    database: Database,
+    source: str,
+    name: str | None,
+    target: str,
+    options: TrainOptions,
+    count: Callable[[Relation, str, str | None], SqlSource] = SqlSource,
+    found: Findings | None = None,
+) -> Origin:
+    """`found` is what is known of the table already, if it was spooled from files."""
+    columns = database.columns(source)
+    check_names(names := [column.name for column in columns], "the table")
+    found = found or Findings(Choices(target, **options.column_roles).roles(names))
+    options, roles = spelt_as(options, found.roles), found.roles
+    usable = [column for column in columns if _is_usable(column, found)]
+    narrow = [c.name for c in usable if (database.dialect, c.type) in NARROW_FLOATS]
+    texts = [column for column in usable if column.kind == "text"]
+    for column in (c for c in texts if roles.of[c.name] == "numeric"):
+        found.readings[column.name] = number_reading(database, source, column.name)
+
+    def counted(rows: str) -> tuple[Relation, SqlSource]:
+        typed = [
+            (
+                c._replace(kind="number", type="double")
+                if c in texts and roles.of[c.name] == "numeric"
+                else c
+            )
+            for c in usable
+        ]
+        relation = Relation(database, rows, typed, [c.name for c in columns if c.kind])
+        return relation, count(relation, roles.target, options.weight)
+
+    first = clean_source(database, source, columns, found)
+    relation, rows = counted(first)
+    texts = [column for column in texts if roles.of[column.name] != "numeric"]
+    listed = rows.values({column.name: MOST_COMPARED for column in texts})
+    for column in texts:
+        rows_of: Any = partial(relation.count_text, column.name)
+        if (cells := listed[column.name]) is None:
+            cells, rows_of = relation.sample(column.name, SAMPLE_CELLS), None
+        # A driver pads a char(n) with spaces, which the engine's own text has lost.
+        padded = bool(re.fullmatch(r"character|char\(\d+\)", column.type))
+        found.add_text(column.name, list(map(str, cells)), rows_of, padded)
+    if (final := clean_source(database, source, columns, found)) != first:
+        _, rows = counted(final)
+    for column in texts:
+        if column.name in found.set_aside:
+            del rows.kinds[column.name]
+    return Origin(rows, options, found, name, narrow_floats=narrow)
+
+
+def _is_usable(column: TableColumn, found: Findings) -> bool:
+    role = found.roles.of.get(column.name)
+    if role == "feature":
+        why = why_set_aside(column.name, Cells())
+        if not column.kind:
+            why = f"its type, {column.type}, is not text, a number or a boolean"
+        found.set_aside |= {column.name: why} if why else {}
+        return not why
+    if role and not column.kind:
+        raise TreegenError(
+            f"column {column.name!r} has the type {column.type};"
+            " cast it to text or a number in a --query"
+        )
+    return bool(role)

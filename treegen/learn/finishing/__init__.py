@@ -1,1 +1,0 @@
-"""From grown levels to a tree: prune, assemble, and merge chains."""

@@ -1,0 +1,123 @@
+"""Textbook ID3: a branch for each value, until the rows agree or no column is left."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from treegen.learn.algorithm import ROUNDING, Division, Scores
+from treegen.learn.arrays import Array, Bools, Floats, Ints
+from treegen.learn.assemble import assemble, with_shares
+from treegen.learn.budget import within_budget
+from treegen.learn.criterion import Criterion
+from treegen.learn.growth import LEAF, Growth, Level
+from treegen.learn.histogram import Histogram
+from treegen.learn.schema import MISSING, Search
+from treegen.model.tree import Tree
+
+
+class Id3:
+    name: ClassVar[str] = "id3"
+    takes_columns_as_given: ClassVar[bool] = True
+
+    def __init__(self, criterion: Criterion, min_leaf: int | None) -> None:
+        self.criterion, self._min_leaf = criterion, min_leaf or 1
+
+    def score(self, histogram: Histogram, search: Search) -> Scores:
+        # A node's own entropy is the same for every feature, so it is left out.
+        bits = (
+            self._best_threshold(histogram)[0]
+            if search == "threshold"
+            else self._bits_by_category(histogram)
+        )
+        return Scores(bits / -histogram.unit, 1.0)
+
+    def divide(self, histogram: Histogram, search: Search) -> Division:
+        places = np.arange(len(histogram.code))
+        if search == "threshold":
+            branch = (
+                places > self._best_threshold(histogram)[1].take(histogram.segment)
+            ).astype(np.int64)
+            otherwise = np.full(len(histogram.starts), 2)
+        else:
+            first_present = histogram.starts + (
+                histogram.code.take(histogram.starts) == MISSING
+            )
+            branch = places - first_present.take(histogram.segment)
+            otherwise = histogram.ends - first_present
+        missing = np.flatnonzero(histogram.code == MISSING)
+        branch[missing] = otherwise[histogram.segment[missing]]
+        return Division(branch, otherwise + 1, otherwise)
+
+    def choose(self, growth: Growth, nodes: Ints, gain: Floats, spread: Floats) -> Ints:
+        by_category = np.array(
+            [f.search != "threshold" for f in growth.schema.features]
+        )
+        places, ancestors = np.arange(len(nodes)), nodes
+        for level, above in zip(
+            growth.levels[:0:-1], growth.levels[-2::-1], strict=True
+        ):
+            ancestors = level.parent.take(ancestors)
+            used = above.feature.take(ancestors)
+            spent = by_category.take(used)
+            gain[used[spent], places[spent]] = -np.inf
+        best = gain.max(axis=0)
+        slack = ROUNDING * growth.levels[-1].mass.take(nodes, axis=0).sum(axis=1)
+        return np.where(best > -np.inf, (gain >= best - slack).argmax(axis=0), LEAF)
+
+    def labels(self, mass: Floats, above: Level | None) -> Ints:
+        # The last class wins a tie in a leaf, but the first does in an otherwise branch.
+        labels: Ints = mass.shape[1] - 1 - self.criterion.leaf(mass[:, ::-1])
+        if above is not None:
+            parents, otherwise = _otherwise_branches(above)
+            labels[otherwise] = self.criterion.leaf(above.mass[parents])
+        return labels
+
+    def open_nodes(self, level: Level, above: Level | None) -> Bools:
+        is_open: Bools = np.count_nonzero(level.counts, axis=1) > 1
+        if above is not None:
+            is_open[_otherwise_branches(above)[1]] = False
+        return is_open
+
+    def finish(self, growth: Growth, max_rules: int | None) -> Tree:
+        stays_split = [level.feature != LEAF for level in growth.levels]
+        tree = assemble(growth, stays_split)
+        if max_rules is not None and len(tree.rule_ids) > max_rules:
+            tree = assemble(
+                growth, within_budget(growth.levels, stays_split, max_rules)
+            )
+        return with_shares(tree)
+
+    def _bits_by_category(self, histogram: Histogram) -> Floats:
+        """The bits that are left after a split with a branch for each value."""
+        bits = self.criterion.impurity(histogram.mass)
+        bits[histogram.rows < self._min_leaf] = np.inf
+        left: Array = np.bincount(histogram.segment, bits)
+        left[histogram.code.take(histogram.ends - 1) == MISSING] = np.inf
+        return left
+
+    def _best_threshold(self, histogram: Histogram) -> tuple[Floats, Ints]:
+        """The bits that are left after the best threshold, and the last cell below it."""
+        present = histogram.code != MISSING
+        below, above = histogram.running(histogram.mass * present)
+        bits = self.criterion.impurity(below) + self.criterion.impurity(above)
+        bits[
+            np.minimum(*histogram.running(histogram.rows * present)) < self._min_leaf
+        ] = np.inf
+        best = histogram.first_least(
+            bits, ROUNDING * histogram.totals(histogram.mass.sum(axis=0))
+        )
+
+        absent = ~present.take(histogram.starts)
+        apart = self.criterion.impurity(
+            histogram.mass.take(histogram.starts, axis=1) * absent
+        )
+        apart[absent & (histogram.rows.take(histogram.starts) < self._min_leaf)] = (
+            np.inf
+        )
+        return bits.take(best) + apart, best
+
+
+def _otherwise_branches(level: Level) -> tuple[Ints, Ints]:
+    """The nodes that are split, and the place of each one's otherwise branch below."""
+    split = np.flatnonzero(level.feature != LEAF)
+    return split, (level.first_child + level.otherwise)[split]

@@ -1,0 +1,118 @@
+"""Prune by description length: a split stays if it saves more bits than it takes.
+
+A tree is described by its splits and by its errors. An error is expensive to describe
+where errors are rare, and cheap where they are common. So a clean table keeps its small
+leaves, and a noisy one loses them, with nothing to tune.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.learn.arrays import Array, Bools, Floats, Ints
+from treegen.learn.growth import LEAF, Growth, Level
+
+# Readers pay for size too. All the leaves together are charged this share of the errors
+# (a single leaf's plus the tree's), so each doubling costs the same at any scale.
+SIZE_CHARGE = 0.012
+# A subtree's error rate is drawn towards the whole tree's, with this many rows' weight.
+_PRIOR_ROWS = 30
+# A node's mix of wrong classes is drawn towards an even one, with this many.
+_PRIOR_WRONG_ROWS = 5
+# The errors that a split must save in the first, rough pruning, which finds that rate.
+_ROUGH_CHARGE = 1.5
+# There are 2^cuts - 1 groupings: these are the bits by which that falls short of cuts.
+_GROUPING_SHORTFALL = np.log2(1 - 0.5 ** np.arange(1, 64))
+
+
+class _Pruned(NamedTuple):
+    stays_split: list[Bools]
+    errors: float
+    leaves: int
+
+
+def choice_bits(cuts: Ints, by_threshold: Bools | bool) -> Floats:
+    """The bits that name one threshold, or one way to group `cuts + 1` categories."""
+    cuts = np.maximum(cuts, 1)
+    groupings = cuts + _GROUPING_SHORTFALL.take(cuts - 1, mode="clip")
+    bits: Floats = np.where(by_threshold, np.log2(cuts), groupings)
+    return bits
+
+
+def prune(growth: Growth) -> list[Bools]:
+    """For each level, the nodes that stay split."""
+    levels = growth.levels
+    if len(levels) == 1:
+        return [np.zeros(1, dtype=np.bool_)]
+    errors = [level.loss for level in levels]
+    rough = _prune(levels, errors, _ROUGH_CHARGE, None)
+    rows = int(levels[0].counts.sum())
+    prices = _Prices(growth, (rough.errors + rough.leaves) / (rows + 2))
+    pruned = _prune(levels, errors, 0, prices)
+    # Fewer leaves raise the charge for each, so repeat until no more go.
+    while True:
+        charge = SIZE_CHARGE * (float(errors[0][0]) + pruned.errors) / pruned.leaves
+        smaller = _prune(levels, errors, charge, prices)
+        if smaller.leaves >= pruned.leaves:
+            return smaller.stays_split
+        pruned = smaller
+
+
+class _Prices:
+    """What each split costs, in errors."""
+
+    def __init__(self, growth: Growth, error_rate: float) -> None:
+        schema = growth.schema
+        by_threshold = np.array([f.search == "threshold" for f in schema.features])
+        self._bits = []
+        for level in growth.levels:
+            cuts = np.bincount(level.routes.node, minlength=len(level.parent)) - 1
+            bits = choice_bits(cuts, by_threshold[level.feature])
+            self._bits.append(bits + math.log2(len(schema.features)))
+        self._mass = [level.mass.sum(axis=1) for level in growth.levels]
+        self._class_bits = [_wrong_class_bits(level) for level in growth.levels]
+        self._error_rate = error_rate
+
+    def of(self, depth: int, errors: Floats, leaves: Floats) -> Floats:
+        # Each split was chosen to fit, and hides about one error that new rows show.
+        rate = errors + np.maximum(leaves - 1, 0) + _PRIOR_ROWS * self._error_rate
+        rate = np.minimum(rate / (self._mass[depth] + _PRIOR_ROWS), 0.999)
+        bits_per_error = np.log2((1 - rate) / rate) + self._class_bits[depth]
+        prices: Floats = self._bits[depth] / np.maximum(bits_per_error, 0.05)
+        return prices
+
+
+def _wrong_class_bits(level: Level) -> Floats:
+    """The bits that name the true class of a row that a node gets wrong."""
+    nodes, classes = level.mass.shape
+    wrong = level.mass + _PRIOR_WRONG_ROWS / (classes - 1)
+    wrong[np.arange(nodes), level.label] = 0
+    shares = wrong / wrong.sum(axis=1, keepdims=True)
+    bits: Floats = -(shares * np.log2(np.maximum(shares, 1e-300))).sum(axis=1)
+    return bits
+
+
+def _prune(
+    levels: list[Level],
+    leaf_errors: list[Floats],
+    charge: float,
+    prices: _Prices | None,
+) -> _Pruned:
+    """The cheapest subtree, when each split costs `charge` errors and its own price."""
+    stays_split = [np.zeros(len(levels[-1].parent), dtype=np.bool_)]
+    errors: Array = leaf_errors[-1]
+    cost: Array = errors
+    leaves: Array = np.ones(len(cost))
+    for depth in reversed(range(len(levels) - 1)):
+        own, parent = leaf_errors[depth], levels[depth + 1].parent
+        sums: list[Array] = [
+            np.bincount(parent, x, len(own)) for x in (errors, cost, leaves)
+        ]
+        errors, cost, leaves = sums
+        cost += charge if prices is None else charge + prices.of(depth, errors, leaves)
+        stays = (levels[depth].feature != LEAF) & (cost < own - 1e-9)
+        errors, cost = np.where(stays, errors, own), np.where(stays, cost, own)
+        leaves = np.where(stays, leaves, 1)
+        stays_split.append(stays)
+    return _Pruned(stays_split[::-1], float(errors[0]), int(leaves[0]))

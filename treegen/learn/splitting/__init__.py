@@ -1,1 +1,0 @@
-"""Choose the splits of one level from its counts."""

@@ -1,0 +1,171 @@
+"""The public `train`: find where the rows live, and learn a tree from them."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from treegen.errors import TreegenError
+from treegen.learn.fit import fit
+from treegen.learn.grow import Progress
+from treegen.learn.options import Request, TrainOptions
+from treegen.learn.origin import Origin, from_table
+from treegen.learn.textbook import is_textbook_form, textbook_frame
+from treegen.model.reading import PLAIN
+from treegen.model.tree import Tree, Value
+from treegen.tables.options import ReadOptions
+from treegen.tables.sources import Source, table_paths
+
+# Files with more cells than this are counted by DuckDB, and not read into memory.
+MOST_CELLS_IN_MEMORY = 100_000_000
+_BYTES_PER_CELL = 6
+_GZIP_RATIO = 4
+
+
+class Trained(NamedTuple):
+    tree: Tree
+    # The rows as they were stored; None if they were only counted.
+    cells: Source | None
+
+
+def train(
+    data: Any = None,
+    target: str | None = None,
+    *,
+    algorithm: str = "auto",
+    max_depth: int | None = None,
+    min_leaf: int | None = None,
+    max_rules: int | None = None,
+    class_weight: str | Mapping[Value, float] | None = None,
+    weight: str | None = None,
+    ignore: Iterable[str] = (),
+    categorical: Iterable[str] = (),
+    numeric: Iterable[str] = (),
+    keep_spellings: Iterable[str] = (),
+    merge_spellings: Iterable[str] = (),
+    held_out: bool = False,
+    db: Any = None,
+    table: str | None = None,
+    query: str | None = None,
+    **reading: Any,
+) -> Tree:
+    """Learn a tree from files, a frame, a list of dicts, textbook pairs or a database.
+
+    `held_out` also measures accuracy on rows kept out of a second training, as the
+    command line does. Other keywords say how to read a file: see `ReadOptions`.
+    """
+    lists = ignore, categorical, numeric, keep_spellings, merge_spellings
+    names = [(n,) if isinstance(n, str) else tuple(n) for n in lists]
+    options = TrainOptions(
+        algorithm, max_depth, min_leaf, max_rules, class_weight, weight, *names
+    )
+    request = Request(
+        data, target, options, ReadOptions(**reading), held_out, db, table, query
+    )
+    with run(request) as trained:
+        return trained.tree
+
+
+@contextmanager
+def run(
+    request: Request, progress: Progress = lambda message: None
+) -> Iterator[Trained]:
+    """The cells can be read until the block ends."""
+    progress("Reading")
+    with ExitStack() as stack:
+        origin = stack.enter_context(_open(request))
+        target = origin.found.roles.target
+        tree = fit(origin.source, target, origin.options, request.held_out, progress)
+        trained = Trained(_with_findings(tree, origin, request), origin.cells)
+        if trained.cells is None:
+            stack.close()
+        yield trained
+
+
+def _with_findings(tree: Tree, origin: Origin, request: Request) -> Tree:
+    found, target = origin.found, tree.target
+    missing = request.reading.missing
+    training = replace(
+        tree.training,
+        options={
+            **tree.training.options,
+            **({"missing": sorted(missing)} if missing else {}),
+        },
+        data_name=origin.name,
+        set_aside={**found.set_aside, **tree.training.set_aside},
+        notes=tuple(found.notes),
+        target_reading=found.readings.get(target, PLAIN),
+        merges_case=True,
+    )
+    # The learner saw clean values. The model also says how to get them.
+    used = set(tree.used_columns)
+    for column in used:
+        if column.name in origin.narrow_floats and column.values:
+            from treegen.database.readings import narrow_float_reading
+
+            found.readings[column.name] = narrow_float_reading(column)
+    columns = tuple(
+        c._replace(reading=found.readings.get(c.name, PLAIN)) if c in used else c
+        for c in tree.columns
+    )
+    return replace(tree, columns=columns, training=training)
+
+
+def _open(request: Request) -> AbstractContextManager[Origin]:
+    data, target, options, reading = request[:4]
+    if (data is None) == (request.db is None):
+        raise TreegenError("give either the data or --db, to say where the rows are")
+    if request.db is None and (request.table or request.query):
+        raise TreegenError("--table and --query need --db, to say which database")
+    if isinstance(data, Iterator):
+        data = list(data)
+    if is_textbook_form(data):
+        data, label = textbook_frame(data, reading.columns or None)
+        if target is not None and target not in data.columns:
+            data, label = data.rename({label: target}), target
+        target, reading = target or label, replace(reading, columns=())
+    if target is None:
+        raise TreegenError("say which column to predict, with `target`")
+
+    is_spark = type(data).__module__.startswith("pyspark.sql")
+    cells, is_parquet = (
+        (0, False) if is_spark or data is None else _size_of(table_paths(data))
+    )
+    if data is not None and not is_spark and cells <= MOST_CELLS_IN_MEMORY:
+        return from_table(data, target, options, reading)
+
+    from treegen.learn import database_origin
+
+    if cells:
+        return database_origin.open_large_files(
+            data, is_parquet, target, options, reading
+        )
+    if reading != ReadOptions():
+        raise TreegenError(
+            "options for reading a file do not apply to a database;"
+            " leave them out, and clean the columns in a --query"
+        )
+    if is_spark:
+        return database_origin.open_spark(data, target, request)
+    return database_origin.open_database(request, target)
+
+
+def _size_of(paths: list[str]) -> tuple[float, bool]:
+    """About how many cells the files hold, and whether all of them are Parquet."""
+    cells, parquet_files = 0.0, 0
+    for path in filter(os.path.isfile, paths):
+        if path.lower().endswith((".parquet", ".pq")):
+            # The reader says what is wrong with a damaged file.
+            with suppress(pl.exceptions.PolarsError, OSError):
+                scan = pl.scan_parquet(os.path.abspath(path), glob=False)
+                cells += scan.select(pl.len()).collect().item() * len(
+                    scan.collect_schema()
+                )
+                parquet_files += 1
+        else:
+            size = os.path.getsize(path) * (_GZIP_RATIO if path.endswith(".gz") else 1)
+            cells += size / _BYTES_PER_CELL
+    return cells, parquet_files == len(paths)

@@ -1,0 +1,1 @@
+"""A model for people to read: HTML, Markdown, Graphviz and the terminal."""

@@ -1,0 +1,43 @@
+"""A model as a Graphviz graph."""
+
+from collections.abc import Iterable
+from textwrap import wrap
+from typing import Any
+
+from treegen.model.tree import Tree
+from treegen.report.graph import list_graph, tree_graph
+from treegen.report.palette import colour
+from treegen.rules.styles import flatten
+from treegen.rules.wording import visible
+from treegen.targets.header import header_lines
+from treegen.targets.options import ExportOptions
+from treegen.targets.rendering import render
+
+_LINE_WIDTH = 44
+_MOST_WRAPPED_LINES = 8
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def emit(tree: Tree, options: ExportOptions) -> str:
+    ladder = options.style == "shortest"
+    if ladder:
+        graph = list_graph(tree, flatten(tree, "shortest"))
+    else:
+        graph = tree_graph(tree, {id: id for id in tree.rule_ids.values()})
+    header = header_lines(tree, options)
+    return render("tree.dot.j2", _FILTERS, graph=graph, header=header, ladder=ladder)
+
+
+def label(lines: Iterable[str]) -> str:
+    """A quoted label. Graphviz reads backslashes and HTML entities inside one."""
+    pieces = (piece for line in lines for piece in _wrapped(line))
+    return '"' + "\\n".join(piece.translate(_ESCAPES) for piece in pieces) + '"'
+
+
+def _wrapped(line: str) -> list[str]:
+    if len(line) <= _LINE_WIDTH:
+        return [line]
+    return wrap(line, _LINE_WIDTH, max_lines=_MOST_WRAPPED_LINES, placeholder=" …")
+
+
+_FILTERS: dict[str, Any] = {"label": label, "colour": colour, "visible": visible}

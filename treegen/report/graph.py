@@ -1,0 +1,73 @@
+"""A model as boxes and arrows, for Mermaid and Graphviz."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from treegen.model.tree import Tree
+from treegen.report.documents import class_names
+from treegen.report.picture import MOST_DRAWN_VALUES, largest_shares
+from treegen.rules.branches import branches
+from treegen.rules.measures import counted, describe_evidence, percent
+from treegen.rules.paths import Rule
+from treegen.rules.wording import describe_condition, describe_name
+
+
+class Box(NamedTuple):
+    name: str
+    lines: list[str]
+    is_answer: bool = False
+    # A position in `Tree.classes`.
+    answer: int | None = None
+
+
+class Arrow(NamedTuple):
+    source: str
+    target: str
+    text: str
+
+
+class Graph(NamedTuple):
+    boxes: list[Box]
+    arrows: list[Arrow]
+
+
+def tree_graph(tree: Tree, listed_ids: Mapping[int, int | str]) -> Graph:
+    """`listed_ids` gives, for each tree rule, the listed rule that answers for it."""
+    labels = class_names(tree)
+    graph = Graph([], [])
+    for index, branch in branches(tree).items():
+        node = tree.nodes[index]
+        lines = [counted(node.support, "row")] if node.support else []
+        if shares := largest_shares(tree, index):
+            lines.append(", ".join(f"{percent(s)} are {labels[i]}" for i, s in shares))
+        if node.split:
+            name = describe_name(tree.columns[node.split.column].name)
+            graph.boxes.append(Box(f"n{index}", [name, *lines]))
+        else:
+            own = tree.rule_ids[index]
+            rule = f"{own}" if listed_ids[own] == own else f"{own} in {listed_ids[own]}"
+            lines = [f"rule {rule} → {labels[node.label]}", *lines]
+            graph.boxes.append(Box(f"n{index}", lines, True, node.label))
+        if index:
+            wording = branch.wording(MOST_DRAWN_VALUES)
+            graph.arrows.append(Arrow(f"n{tree.parents[index]}", f"n{index}", wording))
+    return graph
+
+
+def list_graph(tree: Tree, rules: Sequence[Rule]) -> Graph:
+    """A first-match list as a ladder: each test leads to its answer, or to the next."""
+    labels = class_names(tree)
+    graph = Graph([], [])
+    for position, rule in enumerate(rules):
+        test = f"t{position}"
+        end = f"a{position}" if rule.conditions else test
+        if position:
+            graph.arrows.append(Arrow(f"t{position - 1}", test, "no"))
+        if rule.conditions:
+            lines = [describe_condition(c, MOST_DRAWN_VALUES) for c in rule.conditions]
+            graph.boxes.append(Box(test, [lines[0], *(f"and {t}" for t in lines[1:])]))
+            graph.arrows.append(Arrow(test, end, "yes"))
+        answer = None if rule.label is None else tree.classes.index(rule.label)
+        lines = [f"rule {rule.id} → {labels[answer]}", describe_evidence(rule)]
+        graph.boxes.append(Box(end, lines, True, answer))
+    return graph

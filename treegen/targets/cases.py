@@ -1,0 +1,45 @@
+"""What every code target shares: the choice of style, and flat rules with answers."""
+
+from typing import NamedTuple
+
+from treegen.model.answers import leaf_answers
+from treegen.model.tree import Tree, Value
+from treegen.rules.paths import Rule
+from treegen.rules.styles import flatten
+from treegen.targets.options import MOST_FLAT_RULES, ExportOptions
+from treegen.targets.registry import get_target
+
+
+class Case(NamedTuple):
+    rule: Rule
+    answer: Value | None
+
+
+def code_style(tree: Tree, options: ExportOptions) -> str:
+    small = len(tree.rule_ids) <= MOST_FLAT_RULES
+    deepest = get_target(options.to).deepest_flat
+    if deepest and tree.depth > deepest:
+        small = False
+    return options.style or ("flat" if small else "nested")
+
+
+def flat_cases(tree: Tree, options: ExportOptions) -> list[Case]:
+    """Rules in first-match order. They cover every input, so the last needs no test."""
+    if options.style == "shortest":
+        return [Case(rule, rule.label) for rule in flatten(tree, "shortest")]
+    answers = leaf_answers(tree, options.returns)
+    return [Case(rule, answers[rule.leaf or 0]) for rule in flatten(tree)]
+
+
+def rule_note(rule: Rule) -> str:
+    """The id and support of a rule, for a comment. It holds none of the user's text."""
+    note = f"rule {rule.id}: support {rule.support}"
+    if rule.confidence is not None:
+        note += f", confidence {rule.confidence:.2f}"
+    if rule.default:
+        note += ", default"
+    if rule.covers:
+        shown = " ".join(map(str, rule.covers[:12]))
+        hidden = len(rule.covers) - 12
+        note += f", covers {shown}" + (f" and {hidden} more" if hidden > 0 else "")
+    return note

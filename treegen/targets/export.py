@@ -1,0 +1,64 @@
+"""The public `export`: check the options, and hand over to a target."""
+
+from collections.abc import Mapping
+
+from treegen.errors import TreegenError
+from treegen.files import StrPath
+from treegen.model.forms import as_tree
+from treegen.model.tree import Tree
+from treegen.targets.options import STYLES, ExportOptions
+from treegen.targets.registry import get_target
+
+
+def export(
+    tree: Tree,
+    to: str = "python",
+    *,
+    style: str | None = None,
+    returns: str = "label",
+    rename: Mapping[str, str] | None = None,
+    dialect: str | None = None,
+    wrap: str | None = None,
+    table: str | None = None,
+    view: str | None = None,
+    alias: str | None = None,
+    template: StrPath | None = None,
+) -> str:
+    """The text of one artifact. With `template`, that file decides the layout."""
+    tree = as_tree(tree)
+    options = ExportOptions(
+        to, style, returns, dict(rename or {}), dialect, wrap, table, view, alias
+    )
+    check_options(tree, options)
+    if template is not None:
+        from treegen.targets.custom import emit_template
+
+        return emit_template(tree, options, template)
+    target = get_target(to)
+    for name in options.chosen:
+        if name not in ("to", *target.options):
+            flag = name.replace("_", "-")
+            raise TreegenError(f"--{flag} does not apply to {to}; leave it out")
+    text: str = target.module.emit(tree, options)
+    return text
+
+
+def check_options(tree: Tree, options: ExportOptions) -> None:
+    if options.style not in (None, *STYLES):
+        raise TreegenError(
+            f"there is no style {options.style!r}; choose {', '.join(STYLES)}"
+        )
+    if options.style == "shortest" and options.returns != "label":
+        raise TreegenError(
+            "the shortest list merges leaves, so it returns only the label;"
+            f" use the flat or nested style for {options.returns!r}"
+        )
+    names = [column.name for column in tree.columns]
+    for name in options.rename:
+        if name not in names:
+            raise TreegenError(
+                f"cannot rename {name!r}: the model's columns are {names!r:.300}"
+            )
+    used = [options.name_of(column.name) for column in tree.used_columns]
+    if len(set(used)) < len(used):
+        raise TreegenError("two columns would share one name; rename them apart")

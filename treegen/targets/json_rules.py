@@ -1,0 +1,78 @@
+"""JSON rules: plain data, in the format of docs/json-rules.md."""
+
+import json
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from treegen.model.keys import fold
+from treegen.model.tree import Tree
+from treegen.rules.conditions import Condition
+from treegen.targets.cases import Case, flat_cases
+from treegen.targets.header import artifact_settings, regenerate_command
+from treegen.targets.options import ExportOptions
+from treegen.targets.rendering import render
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+_FILTERS: dict[str, Any] = {
+    "json": _encode,
+    "members": lambda record: _encode(record)[1:-1],
+}
+
+
+def emit(tree: Tree, options: ExportOptions) -> str:
+    if options.style != "shortest":
+        # A list of rules has no nested form.
+        options = replace(options, style=None)
+    field = "id" if options.returns == "rule" else options.returns.partition(":")[0]
+
+    # Rules under one node share its condition, so most are spelt many times.
+    @cache
+    def spell(condition: Condition) -> str:
+        return _encode(condition_record(condition, options.name_of(condition.column)))
+
+    return render(
+        "rules.json.j2",
+        _FILTERS,
+        settings=artifact_settings(tree, options),
+        regenerate=regenerate_command(options),
+        target=tree.target,
+        returns=field,
+        columns=column_records(tree, options),
+        rules=[
+            (_facts(case, field), [*map(spell, case.rule.conditions)])
+            for case in flat_cases(tree, options)
+        ],
+    )
+
+
+def column_records(tree: Tree, options: ExportOptions) -> list[dict[str, Any]]:
+    exact, records = options.exact_names(tree), []
+    for column in tree.used_columns:
+        name = options.name_of(column.name)
+        others = sorted(n for n in exact - {name} if fold(n) == fold(name))
+        extras = {"reading": column.reading.steps, "other_columns": others}
+        record = {"name": name, "kind": column.kind}
+        records.append(record | {key: value for key, value in extras.items() if value})
+    return records
+
+
+def _facts(case: Case, field: str) -> dict[str, Any]:
+    rule = case.rule
+    facts = {
+        "id": rule.id,
+        "label": rule.label,
+        "support": rule.support,
+        "confidence": rule.confidence,
+        field: case.answer,
+    }
+    extras = {"default": rule.default, "covers": rule.covers}
+    return facts | {name: value for name, value in extras.items() if value}
+
+
+def condition_record(condition: Condition, name: str) -> dict[str, Any]:
+    record: dict[str, Any] = {"column": name, "operator": condition.operator}
+    if not (operands := condition.operands):
+        return record
+    record["value"] = operands[0] if condition.operator in ("<=", ">") else operands
+    return record | {"or_missing": True} if condition.missing else record

@@ -1,0 +1,44 @@
+"""The choices that shape an artifact."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from treegen.model.keys import confusable
+from treegen.model.tree import Tree
+
+STYLES = ("flat", "nested", "shortest")
+WRAPS = ("select", "view")
+MOST_FLAT_RULES = 32
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    to: str
+    # None lets the target choose.
+    style: str | None = None
+    returns: str = "label"
+    # Model column -> the name that it has where the artifact runs.
+    rename: Mapping[str, str] = field(default_factory=dict)
+    # Each of the rest applies only to the targets that name it in the registry.
+    dialect: str | None = None
+    wrap: str | None = None
+    table: str | None = None
+    view: str | None = None
+    alias: str | None = None
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """Each option that is not at its default."""
+        chosen = {field.name: getattr(self, field.name) for field in fields(self)}
+        chosen["rename"] = dict(sorted(self.rename.items()))
+        if self.returns == "label":
+            del chosen["returns"]
+        return {name: value for name, value in chosen.items() if value}
+
+    def name_of(self, column: str) -> str:
+        return self.rename.get(column, column)
+
+    def exact_names(self, tree: Tree) -> frozenset[str]:
+        """The names that an artifact must not take for one another."""
+        return confusable([tree.target, *(self.name_of(c.name) for c in tree.columns)])

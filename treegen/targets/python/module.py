@@ -1,0 +1,44 @@
+"""Standalone Python: one `classify(row)` function, flat or nested."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from treegen.model.answers import leaf_answers
+from treegen.model.tree import Tree, Value
+from treegen.targets.header import header_lines
+from treegen.targets.options import ExportOptions
+from treegen.targets.python import spelling
+from treegen.targets.python.readers import Readers
+from treegen.targets.rendering import render
+from treegen.targets.statements import Program
+
+_FILTERS: dict[str, Any] = {
+    "comment": spelling.comment,
+    "literal": spelling.literal,
+    "statement": spelling.statement,
+    "test": spelling.PYTHON.line,
+}
+
+
+def emit(tree: Tree, options: ExportOptions) -> str:
+    readers = Readers(tree, options)
+    program = Program(tree, options, spelling.PYTHON, readers.variables)
+    context = readers.context(program.variables)
+    has_numbers = "_number" in context["readers"]
+    calls_isnan = has_numbers and program.mentions("isnan(")
+    return render(
+        "python.py.j2",
+        _FILTERS,
+        header=header_lines(tree, options),
+        answer_type=_type_of(leaf_answers(tree, options.returns).values()),
+        math_names=["isnan"] * calls_isnan + ["nan"] * has_numbers,
+        statements=program.functions[0],
+        tables=program.tables + context["spellings"],
+        **context,
+    )
+
+
+def _type_of(answers: Iterable[Value | None]) -> str:
+    kinds = {type(answer) for answer in answers}
+    names = {bool: "bool", int: "int", float: "float", str: "str", type(None): "None"}
+    return " | ".join(name for kind, name in names.items() if kind in kinds)

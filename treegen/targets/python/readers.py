@@ -1,0 +1,121 @@
+"""The functions with which generated Python reads each column."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from treegen.model.keys import NAME_PADDING
+from treegen.model.reading import Reading
+from treegen.model.tree import Column, Tree
+from treegen.model.values import BOOLEAN_WORDS, MISSING_MARKERS
+from treegen.targets.language import Variable
+from treegen.targets.options import ExportOptions
+from treegen.targets.python.spelling import PYTHON
+from treegen.targets.statements import LookupTable
+
+_RETURNS = {"_text": "str | None", "_boolean": "bool | None"}
+
+
+class CleaningReader(NamedTuple):
+    """A function that applies a reading, around the plain reader `base`."""
+
+    name: str
+    base: str
+    reading: Reading
+
+    @property
+    def returns(self) -> str:
+        return _RETURNS.get(self.base, "float")
+
+    @property
+    def table(self) -> str:
+        return self.name.upper().replace("CLEAN_TEXT", "SPELLINGS")
+
+    @property
+    def words(self) -> list[tuple[str, str]]:
+        reading = self.reading
+        words = reading.words if self.base == "_boolean" else reading.other_words
+        return [
+            (cell, usual)
+            for cell, usual in words.items()
+            if cell != usual and (usual or cell.lower() not in MISSING_MARKERS)
+        ]
+
+    @property
+    def changes_text(self) -> bool:
+        return bool(self.reading.trim or self.words or self.reading.has_number_form)
+
+    @property
+    def sentinels(self) -> list[float]:
+        return [_short(n) for n, usual in self.reading.numbers.items() if usual is None]
+
+    @property
+    def aliases(self) -> list[tuple[float, float]]:
+        numbers = self.reading.numbers.items()
+        return [(number, usual) for number, usual in numbers if usual is not None]
+
+
+class Readers:
+    def __init__(self, tree: Tree, options: ExportOptions) -> None:
+        self._exact_names = options.exact_names(tree)
+        self._cleaners: dict[tuple[str, Reading], CleaningReader] = {}
+        self._columns = {options.name_of(c.name): c for c in tree.known_columns}
+        self.variables = {
+            column.name: Variable(name, self._reader(column), key, column.kind)
+            for (key, column), name in zip(
+                self._columns.items(), PYTHON.identifiers(self._columns), strict=True
+            )
+        }
+
+    def context(self, read: Iterable[Variable]) -> dict[str, Any]:
+        """What the template needs, to define the readers of these variables."""
+        keys = {variable.key: variable.reader for variable in read}
+        cleaners = [c for c in self._cleaners.values() if c.name in keys.values()]
+        readers = {*keys.values(), *(c.base for c in cleaners)}
+        readers -= {cleaner.name for cleaner in cleaners}
+        if "_exact_number" in readers:
+            readers.add("_number")
+        return {
+            "readers": sorted(readers),
+            "cleaners": cleaners,
+            "spellings": [
+                LookupTable(c.table, "", list(c.reading.spellings))
+                for c in cleaners
+                if c.base == "_text" and c.reading.spellings
+            ],
+            "booleans": [
+                (key, column.reading.booleans)
+                for key, column in self._columns.items()
+                if key in keys and column.reading.booleans
+            ],
+            "exact_names": sorted(self._exact_names),
+            "padding": ascii(NAME_PADDING),
+            "markers": MISSING_MARKERS,
+            "true_words": [word for word, value in BOOLEAN_WORDS.items() if value],
+            "false_words": [word for word, value in BOOLEAN_WORDS.items() if not value],
+        }
+
+    def _reader(self, column: Column) -> str:
+        base = "_exact_number" if column.has_long_integers else f"_{column.kind}"
+        reading = replace(column.reading, booleans=())
+        if column.kind != "text" and reading.trim.isspace():
+            # The plain readers strip spaces already.
+            bare = CleaningReader("", base, replace(reading, trim=""))
+            reading = reading if bare.changes_text else bare.reading
+        stem = f"_clean_{column.kind}"
+        count = 1 + sum(c.name.startswith(stem) for c in self._cleaners.values())
+        cleaner = CleaningReader(
+            f"{stem}_{count}" if count > 1 else stem, base, reading
+        )
+        if column.kind == "text":
+            needed = bool(reading.steps)
+        else:
+            needed = cleaner.changes_text or bool(reading.numbers)
+        if not needed:
+            return base
+        return self._cleaners.setdefault((base, reading), cleaner).name
+
+
+def _short(number: float) -> float:
+    return int(number) if math.isfinite(number) and number % 1 == 0 else number

@@ -1,0 +1,95 @@
+"""Spell values, names and conditions in Python, laid out as black would."""
+
+import keyword
+import math
+from functools import lru_cache
+
+from treegen.model.tree import Value
+from treegen.rules.wording import quoted, visible
+from treegen.targets.language import Language, Syntax
+
+LINE_LENGTH = 88
+INDENT = "    "
+
+
+def literal(value: Value | None) -> str:
+    if isinstance(value, float) and math.isinf(value):
+        return "-1e999" if value < 0 else "1e999"
+    return quoted(value) if isinstance(value, str) else repr(value).replace("e+", "e")
+
+
+def comment(text: str) -> str:
+    return visible(text).rstrip()
+
+
+def statement(code: str, depth: int) -> str:
+    """Indent one statement, and have black lay it out unless it is sure to be stable.
+
+    black takes about a second for a thousand lines, so it sees only those that need it.
+    """
+    indent = INDENT * depth
+    room = LINE_LENGTH - len(indent)
+    lines = code.splitlines()
+    # A character outside ASCII may be two columns wide.
+    widest = max(2 * len(line) - len(line.encode("ascii", "ignore")) for line in lines)
+    if widest > room or '\\"' in code:
+        lines = _blacken(code, depth)
+    return "".join(f"{indent}{line}\n" for line in lines)
+
+
+@lru_cache(maxsize=4096)
+def _blacken(code: str, depth: int) -> list[str]:
+    import black
+
+    # black needs a whole program, at the true indentation.
+    before = [INDENT * level + "if _:" for level in range(depth)]
+    indent = INDENT * depth
+    if code.startswith("elif "):
+        before += [f"{indent}if _:", f"{indent}{INDENT}pass"]
+    after = [f"{indent}{INDENT}pass"] if code.endswith(":\n") else []
+    program = [*before, *(indent + line for line in code.splitlines()), *after, ""]
+    lines = black.format_str("\n".join(program), mode=black.Mode()).splitlines()
+    return [
+        line[len(indent) :] for line in lines[len(before) : len(lines) - len(after)]
+    ]
+
+
+def _inline_set(name: str, items: list[str], negated: bool, depth: float) -> str:
+    """A set that is too wide for its line gets a line for each value."""
+    test = f"{name} {'not in' if negated else 'in'} "
+    one_line = test + "{" + ", ".join(items) + "}"
+    if len(INDENT) * depth + len(f"if {one_line}:") <= LINE_LENGTH:
+        return one_line
+    return test + "{\n" + "".join(f"{INDENT}{item},\n" for item in items) + "}"
+
+
+_TEXT = Syntax(
+    literal,
+    equal="{} == {}".format,
+    unequal="{} != {}".format,
+    is_missing="{} is None".format,
+    is_present="{} is not None".format,
+)
+PYTHON = Language(
+    syntax={
+        "text": _TEXT,
+        "number": _TEXT._replace(
+            is_missing="isnan({})".format, is_present="not isnan({})".format
+        ),
+        "boolean": _TEXT._replace(
+            equal="{} is {}".format, unequal="{} is not {}".format
+        ),
+    },
+    reserved={*keyword.kwlist, "classify", "isnan", "nan", "row"},
+    case="snake",
+    conjunction="and",
+    disjunction="or",
+    constant_name=lambda name: f"_{name.upper()}",
+    fewest_lookups=8,
+    # CPython cannot compile a chain of about 3,000.
+    most_elifs=500,
+    bound=lambda bound: literal(bound).removesuffix(".0"),
+    chained_range="{1} < {0} <= {2}",
+    negation="not {}",
+    inline_set=_inline_set,
+)

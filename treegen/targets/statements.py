@@ -1,0 +1,245 @@
+"""A tree as a list of statements, for a language's template to lay out.
+
+Every branch returns, so nested code has no `else`: what follows an `if` is the other
+branch. In a tall tree the branch that needs the most indentation goes last, where it
+needs no more. Indentation then stays below log2(leaves), at any depth.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from treegen.model.answers import leaf_answers
+from treegen.model.tree import Tree, Value
+from treegen.rules.conditions import Among
+from treegen.rules.nesting import (
+    Arm,
+    Choice,
+    Leaf,
+    Step,
+    bottom_up,
+    choice,
+    in_order,
+    nest,
+)
+from treegen.rules.wording import describe_conditions
+from treegen.targets.cases import Case, code_style, flat_cases, rule_note
+from treegen.targets.language import Language, Speller, Variable, all_of
+from treegen.targets.options import ExportOptions
+
+# Up to this many levels, branches keep the tree's own order.
+_PLAIN_LEVELS = 4
+# Each part of a list calls the next, so its parts are longer, to spare the stack.
+_LONGER_FOR_LISTS = 6
+
+# The subject of "read" is a `Variable`; of "if" and "elif", a `Test`; of "note", a line
+# for a comment; of "return", an answer; of "look up", a `LookupTable`; and of "call", the
+# position of the function whose answer is returned. "end" closes an "if", "elif" or
+# "else", and "gap" is a blank line.
+Action = Literal[
+    "read", "if", "elif", "else", "end", "note", "gap", "return", "look up", "call"
+]
+
+
+class Statement(NamedTuple):
+    depth: int
+    action: Action
+    subject: Any = None
+
+
+class LookupTable(NamedTuple):
+    name: str
+    variable: str
+    entries: list[tuple[Value, Any]]
+
+
+class _Pending(NamedTuple):
+    step: Step
+    depth: int
+    # The columns that have been read on the way here.
+    known: frozenset[str]
+
+
+class Program:
+    """The functions of an artifact, of which the first is `classify`, and their constants.
+
+    `variables` holds one for each column that the tree uses, by the column's name.
+    """
+
+    def __init__(
+        self,
+        tree: Tree,
+        options: ExportOptions,
+        language: Language,
+        variables: Mapping[str, Variable],
+    ) -> None:
+        self._language, self._variables = language, variables
+        self._speller = Speller(language, variables)
+        self._tested: set[str] = set()
+        self.tables: list[LookupTable] = []
+        if code_style(tree, options) == "nested":
+            root = nest(tree, leaf_answers(tree, options.returns))
+            self._apart = _functions_of_their_own(root, language.most_tests)
+            self.functions = list(self._nested(root))
+        else:
+            self.functions = list(self._listed(flat_cases(tree, options)))
+        self.sets = list(self._speller.sets.values())
+        # The variables that some statement tests.
+        self.variables = [v for name, v in variables.items() if name in self._tested]
+
+    def mentions(self, text: str) -> bool:
+        """Whether any test holds `text`, as one that calls a helper does."""
+        return any(
+            action in ("if", "elif") and text in self._language.line(subject)
+            for function in self.functions
+            for _, action, subject in function
+        )
+
+    def _listed(self, cases: Sequence[Case]) -> Iterator[list[Statement]]:
+        *tested, last = cases
+        is_chained = 0 < len(tested) <= self._language.most_elifs
+        parts = _list_parts(tested, self._language.most_tests)
+        # Rules under one node share its condition, so most are spelt many times.
+        spell = cache(self._speller.test)
+        for position, part in enumerate(parts):
+            columns = {c.column for case in part for c in case.rule.conditions}
+            body = self._reads([n for n in self._variables if n in columns], 1)
+            body += [Statement(1, "gap")] * bool(body)
+            for index, (rule, answer) in enumerate(part):
+                test = all_of([*map(spell, rule.conditions)])
+                body += [
+                    Statement(1, "elif" if is_chained and index else "if", test),
+                    Statement(2, "note", rule_note(rule)),
+                    Statement(2, "return", answer),
+                    Statement(1, "end"),
+                ]
+            if part is not parts[-1]:
+                yield [*body, Statement(1, "call", position + 1)]
+            elif is_chained:
+                closing = _last_rule(last, 2)
+                yield [*body, Statement(1, "else"), *closing, Statement(1, "end")]
+            else:
+                yield [*body, *_last_rule(last, 1)]
+
+    def _reads(self, columns: list[str], depth: int) -> list[Statement]:
+        self._tested.update(columns)
+        variables = map(self._variables.__getitem__, columns)
+        return [Statement(depth, "read", v) for v in variables if v.reader]
+
+    def _nested(self, root: Step) -> Iterator[list[Statement]]:
+        """A column is read when first needed."""
+        tops, positions = [root], {root: 0}
+        for top in tops:
+            body: list[Statement] = []
+            stack: list[Statement | _Pending] = [_Pending(top, 1, frozenset())]
+            while stack:
+                if isinstance(item := stack.pop(), Statement):
+                    body.append(item)
+                elif isinstance(step := item.step, Leaf):
+                    body.append(Statement(item.depth, "return", step.value))
+                elif step is top or step not in self._apart:
+                    stack += reversed(self._expand(step, item.depth, item.known))
+                else:
+                    if positions.setdefault(step, len(tops)) == len(tops):
+                        tops.append(step)
+                    body.append(Statement(item.depth, "call", positions[step]))
+            yield body
+
+    def _expand(
+        self, step: Choice, depth: int, known: frozenset[str]
+    ) -> list[Statement | _Pending]:
+        name, most = step.column.name, self._language.most_tests
+        if most and len(step.arms) > most:
+            rest = choice(step.column, step.arms[most:], step.fallback)
+            step = choice(step.column, step.arms[:most], rest)
+            self._apart.add(rest)
+        items: list[Statement | _Pending] = []
+        if name not in known:
+            known |= {name}
+            items += self._reads([name], depth)
+
+        arms, variable = list(step.arms), self._variables[name]
+        if table := self._table(arms, variable):
+            arms = [arm for arm in arms if not _fits_a_table(arm)]
+            in_table = self._language.syntax[variable.kind].in_set
+            items += [
+                Statement(depth, "if", in_table(variable.name, table.name)),
+                Statement(depth + 1, "look up", table),
+                Statement(depth, "end"),
+            ]
+
+        last = _last_arm(arms, step, depth)
+        tests = [
+            (self._speller.test(condition, depth), then)
+            for condition, then in in_order(arm for arm in arms if arm is not last)
+        ]
+        if last:
+            tests.append((self._speller.opposite(last.condition, depth), step.fallback))
+        for test, then in tests:
+            inside = _Pending(then, depth + 1, known)
+            items += [Statement(depth, "if", test), inside, Statement(depth, "end")]
+        return [*items, _Pending(last.then if last else step.fallback, depth, known)]
+
+    def _table(self, arms: list[Arm], variable: Variable) -> LookupTable | None:
+        fewest = self._language.fewest_lookups
+        direct: list[Any] = [arm for arm in arms if _fits_a_table(arm)]
+        if not fewest or len(direct) < fewest:
+            return None
+        entries = [(v, then.value) for test, then in direct for v in test.values]
+        name = self._language.constant_name(f"{variable.name}_{len(self.tables) + 1}")
+        self.tables.append(LookupTable(name, variable.name, sorted(entries)))
+        return self.tables[-1]
+
+
+def _last_rule(case: Case, depth: int) -> list[Statement]:
+    """It needs no test, so its conditions go in a comment."""
+    notes = [rule_note(case.rule)]
+    if conditions := case.rule.conditions:
+        notes.append(describe_conditions(conditions, most=8))
+    comments = (Statement(depth, "note", note) for note in notes)
+    return [*comments, Statement(depth, "return", case.answer)]
+
+
+def _list_parts(cases: list[Case], most_tests: int | None) -> list[list[Case]]:
+    parts: list[list[Case]] = [[]]
+    tests = 0
+    for case in cases:
+        if most_tests and tests >= most_tests * _LONGER_FOR_LISTS:
+            parts.append([])
+            tests = 0
+        parts[-1].append(case)
+        tests += len(case.rule.conditions)
+    return parts
+
+
+def _functions_of_their_own(root: Step, most_tests: int | None) -> set[Step]:
+    """The choices to set apart, so that no function has many more than `most_tests`."""
+    apart: set[Step] = set()
+    if most_tests is None:
+        return apart
+    sizes: dict[Step, int] = {}
+    for step in bottom_up(root):
+        if isinstance(step, Leaf):
+            continue
+        inner = [s for s in step.below if s in sizes and s not in apart]
+        inner.sort(key=sizes.__getitem__)
+        size = len(step.arms) + sum(map(sizes.__getitem__, inner))
+        while inner and size > most_tests:
+            apart.add(largest := inner.pop())
+            size -= sizes[largest]
+        sizes[step] = size
+    return apart
+
+
+def _last_arm(arms: list[Arm], step: Choice, depth: int) -> Arm | None:
+    """The arm to put after the fallback, if any."""
+    if not arms or depth + step.height <= _PLAIN_LEVELS + 1:
+        return None
+    tallest = max(arms, key=lambda arm: arm.then.rank)
+    return tallest if tallest.then.rank > step.fallback.rank else None
+
+
+def _fits_a_table(arm: Arm) -> bool:
+    condition, then = arm
+    named = isinstance(condition, Among) and not condition.missing
+    return named and isinstance(then, Leaf)

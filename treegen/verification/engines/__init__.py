@@ -1,1 +1,0 @@
-"""Run an artifact's own text on raw rows."""

@@ -1,0 +1,36 @@
+"""Run an artifact's own text on raw rows. A target names its runner's module here."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from treegen.model.tree import Tree
+from treegen.targets.options import ExportOptions
+from treegen.targets.registry import InputForms
+from treegen.verification.artifacts import Artifact
+
+Rows = Sequence[Mapping[str, Any]]
+# An artifact's text, and rows under its names for the columns -> an answer for each.
+Engine = Callable[[str, Rows], list[Any]]
+
+
+class NoAnswer(NamedTuple):
+    """What an artifact did for a row, in place of giving a plain value."""
+
+    text: str
+    # Whether it refused the row, as it must refuse a value of the wrong type.
+    refused: bool = True
+
+
+class Runner(NamedTuple):
+    """Each such module defines one of these, as `RUNNER`."""
+
+    # Given a database's URL, if there is one: the engines at hand, by name and version.
+    engines: Callable[[Tree, ExportOptions, str | None], Mapping[str, Engine]]
+    # What to do if there is none.
+    advice: Callable[[ExportOptions], str] = lambda options: ""
+    # Whether it waits for a process of its own, so that others can run meanwhile.
+    own_process: bool = False
+    # Whether an answer's type must match too, so that 1.0 does not pass for 1.
+    exact_types: bool = False
+    # Where the forms of input depend on more than the target.
+    input_forms: Callable[[Tree, Artifact], InputForms] | None = None

@@ -1,0 +1,107 @@
+"""Raw rows as the typed columns that an engine can hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple
+
+from treegen.errors import TreegenError
+from treegen.model.tree import Column
+from treegen.model.values import plain, read_value
+from treegen.targets.sql.dialects import BIGINTS
+
+POSITION = "treegen_position"
+SqlType = Literal["text", "double", "bigint", "boolean"]
+_TYPES: dict[type, SqlType] = {
+    str: "text",
+    float: "double",
+    int: "bigint",
+    bool: "boolean",
+}
+
+
+class Field(NamedTuple):
+    name: str
+    type: SqlType
+    values: list[Any]
+
+
+def raw_fields(
+    columns: Mapping[str, Column], rows: Sequence[Mapping[str, Any]]
+) -> Iterator[list[Field]]:
+    """One table for SQLite, where any column holds any value."""
+    fields = [Field(POSITION, "bigint", list(range(len(rows))))]
+    for name, column in columns.items():
+        fields.append(Field(name, _type_of(column), _stored(name, rows)))
+    yield fields
+
+
+def typed_fields(
+    columns: Mapping[str, Column], rows: Sequence[Mapping[str, Any]]
+) -> Iterator[list[Field]]:
+    """As few tables as hold every row, with each value in a column of its own type."""
+    cells = [_typed(column, _stored(name, rows)) for name, column in columns.items()]
+    tables: list[tuple[list[SqlType | None], list[int]]] = []
+    places: dict[tuple[type, ...], list[int]] = {}
+    for position, row in enumerate(
+        zip(*cells, strict=True) if cells else [()] * len(rows)
+    ):
+        if (signature := tuple(map(type, row))) not in places:
+            places[signature] = _table_for([*map(_TYPES.get, signature)], tables)
+        places[signature].append(position)
+    for types, positions in tables or [([None] * len(columns), [])]:
+        yield [
+            Field(POSITION, "bigint", positions),
+            *(
+                Field(name, type_ or _type_of(column), [values[p] for p in positions])
+                for (name, column), type_, values in zip(
+                    columns.items(), types, cells, strict=True
+                )
+            ),
+        ]
+
+
+def _table_for(
+    wanted: list[SqlType | None], tables: list[tuple[list[SqlType | None], list[int]]]
+) -> list[int]:
+    """The rows of the first table that can take these types. NULL fits any."""
+    for types, positions in tables:
+        pairs = list(zip(types, wanted, strict=True))
+        if all(None in pair or pair[0] == pair[1] for pair in pairs):
+            types[:] = [own or new for own, new in pairs]
+            return positions
+    tables.append((wanted, []))
+    return tables[-1][1]
+
+
+def _type_of(column: Column) -> SqlType:
+    return "double" if column.kind == "number" else column.kind
+
+
+def _stored(name: str, rows: Sequence[Mapping[str, Any]]) -> list[Any]:
+    values = [row.get(name) for row in rows]
+    if set(map(type, values)) <= {str, float, bool, type(None)}:
+        return values
+    return [_storable(plain(value)) for value in values]
+
+
+def _storable(raw: Any) -> Any:
+    if isinstance(raw, Decimal) or type(raw) is int and raw not in BIGINTS:
+        return float(raw)
+    return raw if raw is None or type(raw) in _TYPES else str(raw)
+
+
+def _typed(column: Column, values: list[Any]) -> list[Any]:
+    """Small integers share a column of floats, unless the reading tells them apart."""
+    if column.kind != "number" or column.reading.float_thousands:
+        return values
+    if column.has_long_integers:
+        values = [_loaded(column, v) if isinstance(v, str) else v for v in values]
+    return [float(v) if type(v) is int and abs(v) < 2**53 else v for v in values]
+
+
+def _loaded(column: Column, cell: str) -> Any:
+    """Long integers compare exactly only in a column of integers."""
+    with suppress(TreegenError):
+        return _storable(read_value(column, cell))
+    return cell
