@@ -17,6 +17,10 @@ TARGETS = {
 def regenerate(root: Path) -> None:
     for name, target in TARGETS.items():
         data, folder = HERE / name / f"{name}.csv", root / name
+        # Otherwise `build` would keep each changed file as NAME.old.
+        for path in folder.glob("*"):
+            if path.is_file() and path.suffix != ".csv":
+                path.unlink()
         export = ["export", folder / "model.json", "--to"]
         for command in (
             ["build", data, "--target", target, "-o", folder],

@@ -8,8 +8,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from math import nan
 from typing import Any
+from unicodedata import normalize
 
 
 def classify(row: Mapping[str, Any]) -> str:
@@ -25,7 +27,7 @@ def classify(row: Mapping[str, Any]) -> str:
 
 def _number(row: Mapping[str, Any], column: str) -> float:
     """A missing number is NaN, so it is neither above nor below a threshold."""
-    value: Any = row.get(column)
+    value = row[column] if column in row else _near(row, column)
     try:
         return nan if value is None else float(value)
     except (TypeError, ValueError, OverflowError):
@@ -41,3 +43,17 @@ def _is_missing(value: Any) -> bool:
         return value is None or bool(value != value)  # NaN differs from itself.
     except TypeError:  # pandas.NA refuses to be compared.
         return True
+
+
+def _near(row: Mapping[str, Any], column: str) -> Any:
+    """The value under a key that differs only in case or padding, if there is one."""
+    keys = [key for key, _ in row.items() if _fold(key) == _fold(column)]
+    if len(keys) > 1:
+        raise ValueError(f"column {column!r} could be any of the keys {keys}")
+    return row[keys[0]] if keys else None
+
+
+@lru_cache(maxsize=4096)
+def _fold(key: Any) -> str:
+    padding = '" \t\r\n\x0b\x0c\x85\xa0\u2007\u2009\u200b\u202f\u3000\ufeff'
+    return normalize("NFC", str(key).strip(padding).casefold())

@@ -3,6 +3,10 @@
 -- Predicts "species".
 -- treegen: {"model": "22f60b9b80f7d9cd", "to": "sql", "dialect": "sqlite"}
 CASE
+  -- A value of the wrong type gets no answer.
+  WHEN `bill_length_mm` > CAST(9e999 AS REAL) AND lower(trim(`bill_length_mm`)) NOT IN ('', '?', '-', 'na', 'n/a', 'nan', 'null')
+    OR `flipper_length_mm` > CAST(9e999 AS REAL) AND lower(trim(`flipper_length_mm`)) NOT IN ('', '?', '-', 'na', 'n/a', 'nan', 'null')
+    THEN NULL
   -- rule 1: support 139, confidence 0.99
   WHEN `flipper_length_mm` <= CAST(206.5 AS REAL)
     AND (`bill_length_mm` <= CAST(42.35 AS REAL) OR `bill_length_mm` IS NULL OR `bill_length_mm` > CAST(9e999 AS REAL))

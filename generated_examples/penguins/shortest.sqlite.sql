@@ -3,6 +3,10 @@
 -- Predicts "species".
 -- treegen: {"model": "22f60b9b80f7d9cd", "to": "sql", "style": "shortest", "dialect": "sqlite"}
 CASE
+  -- A value of the wrong type gets no answer.
+  WHEN `bill_length_mm` > CAST(9e999 AS REAL) AND lower(trim(`bill_length_mm`)) NOT IN ('', '?', '-', 'na', 'n/a', 'nan', 'null')
+    OR `flipper_length_mm` > CAST(9e999 AS REAL) AND lower(trim(`flipper_length_mm`)) NOT IN ('', '?', '-', 'na', 'n/a', 'nan', 'null')
+    THEN NULL
   -- rule S1: support 123, confidence 1.00, covers 8
   WHEN (`flipper_length_mm` > CAST(206.5 AS REAL) OR `flipper_length_mm` IS NULL)
     AND (`island` COLLATE BINARY NOT IN ('Dream', 'Torgersen') OR `island` IS NULL)
