@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import uuid
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from sqlalchemy import make_url
 import treegen
 from tests.support.engines import server_url
 from treegen.cli.main import COMMANDS, main
+from treegen.model.reading import Reading
 from treegen.model.storage import loads
 
 ROOT = Path(__file__).parents[1]
@@ -53,6 +55,7 @@ def run_examples(page, folder, **variables):
     "page",
     [
         "README.md",
+        "docs/cli.md",
         *(f"docs/{n}.md" for n in ("embedding", "auditing", "training", "python-api")),
     ],
 )
@@ -80,6 +83,19 @@ def test_the_readme_shows_real_output():
 def test_the_model_files_example_loads():
     (text,) = blocks("docs/model-file.md", "json")
     assert treegen.classify(loads(text), {"age": 30, "city": "Lima"}) is False
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_reference_describes_and_runs_every_command(name):
+    assert f"| `{name}` |" in PAGES[ROOT / "docs/cli.md"]
+    (examples,) = blocks("docs/cli.md", "sh")
+    assert re.search(f"^treegen {name} ", examples, re.MULTILINE)
+
+
+def test_the_table_of_readings_has_every_step_in_order():
+    section = PAGES[ROOT / "docs/routing.md"].split("## Readings")[1].split("\n## ")[0]
+    steps = re.findall(r"^\| `(\w+)` \|", section, re.MULTILINE)
+    assert steps == [field.name for field in fields(Reading)]
 
 
 @pytest.mark.parametrize("name", COMMANDS)
