@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 
 
 def export_for(
-    tree: Tree, engine: str, style: str, returns: str = "label"
+    tree: Tree, engine: str, style: str, returns: Any = "label"
 ) -> Artifact | None:
     """None if the export is refused even under plain column names."""
     to, dialect = (engine, None) if engine in _FILES else ("sql", engine)
@@ -75,6 +75,7 @@ def run(
                 continue
             style = rng.choice(STYLES)
             others = ["rule", "confidence", f"probability:{tree.classes[0]}"]
+            others.append(("label", *others))
             returns = rng.choice(["label"] * 3 + others * (style != "shortest"))
             if (artifact := export_for(tree, engine, style, returns)) is None:
                 yield Outcome(seed, engine)

@@ -6,6 +6,7 @@ import runpy
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import pandas as pd
 import pytest
 
@@ -163,8 +164,29 @@ def test_rows_of_a_list_may_spell_a_key_differently(tmp_path):
 
 def test_a_template_must_apply_the_reading(tmp_path):
     tree = categories("text", "red", reading=Reading(trim=" "))
-    (template := tmp_path / "mine.j2").write_text("{{ rules | length }}")
+    (template := tmp_path / "mine.j2").write_text("{# reading #}{{ rules | length }}")
     with pytest.raises(treegen.TreegenError, match="column 'x' has a reading"):
         treegen.export(tree, template=template)
     template.write_text("{{ columns[0].reading | json }}")
     assert treegen.export(tree, template=template) == '{"trim": " "}'
+
+
+@pytest.mark.parametrize("words", [("yes", "no"), ("t", "f"), ("T", "F")])
+def test_duckdb_may_query_a_file_of_yes_and_no_directly(tmp_path, words):
+    yes, no = words
+    (path := tmp_path / "f.csv").write_text(f"x,y\n{yes},a\n{no},b\n{no},b\n")
+    tree = treegen.train(path, "y")
+    text = treegen.export(tree, "sql", dialect="duckdb")
+    found = duckdb.connect().execute(f"SELECT {text} FROM '{path}'").fetchall()
+    assert found == [("a",), ("b",), ("b",)]
+    # DuckDB casts the file's own text, so a test that expects 'true' alone is wrong.
+    damaged = text.replace(f"('{yes}', if(", "(if(")
+    with pytest.raises(treegen.MismatchError, match="after read_csv"):
+        verify_texts(tree, {"rules.sql": damaged}, path)
+
+
+def test_duckdb_refuses_a_category_that_it_made_a_boolean(tmp_path):
+    (path := tmp_path / "f.csv").write_text("x\nyes\nyes\n")
+    text = treegen.export(categories("text", "maybe", "yes"), "sql", dialect="duckdb")
+    found = duckdb.connect().execute(f"SELECT {text} FROM '{path}'").fetchall()
+    assert found == [(None,), (None,)]

@@ -7,6 +7,7 @@ import click
 from treegen.cli.common import code_options, say
 from treegen.cli.training import progress_line, training_options
 from treegen.learn.options import Request
+from treegen.model.answers import Returns
 from treegen.targets.registry import TARGETS
 
 
@@ -25,7 +26,7 @@ def command(
     output: Path,
     dialects: tuple[str, ...],
     style: str | None,
-    returns: str,
+    returns: Returns,
 ) -> None:
     """Train, write every artifact, and verify each against the model.
 

@@ -9,6 +9,7 @@ import click
 
 from treegen.errors import TreegenError
 from treegen.files import StrPath, check_standard_output, reporting
+from treegen.model.answers import as_returns
 from treegen.targets.options import MOST_FLAT_RULES, STYLES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -63,10 +64,17 @@ def code_options(command: Command) -> Command:
         type=click.Choice(STYLES),
         help=f"Default: flat up to {MOST_FLAT_RULES} rules; nested above, and for deep SQL.",
     )
-    returns = click.option(
-        "--returns",
-        default="label",
-        metavar="WHAT",
-        help="label (the default), rule, confidence, or probability:CLASS.",
+    returns = returns_option(
+        "label (the default), rule, confidence, or probability:CLASS."
     )
     return style(returns(command))
+
+
+def returns_option(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--returns",
+        multiple=True,
+        metavar="WHAT",
+        callback=lambda context, option, outputs: as_returns(outputs),
+        help=f"{help} Repeatable.",
+    )

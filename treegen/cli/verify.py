@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from treegen.cli.common import pairs_option, write_data
+from treegen.cli.common import pairs_option, returns_option, write_data
 from treegen.cli.reading import read_options
 from treegen.tables.options import ReadOptions
 from treegen.targets.options import ExportOptions
@@ -17,12 +17,7 @@ from treegen.targets.options import ExportOptions
 @click.option("--data", metavar="DATA", help="A table whose rows are run as well.")
 @click.option("--db", metavar="URL", help="Run SQL on this server. Nothing is written.")
 @click.option("--table", help="With --db, also run SQL over this table.")
-@click.option(
-    "--returns",
-    default="label",
-    metavar="WHAT",
-    help="Without a header: what the artifact returns. Default: label.",
-)
+@returns_option("Without a header: what the artifact returns. Default: label.")
 @pairs_option("--rename", "COLUMN=NAME", "Without a header: a column's name in it.")
 @click.option("--dialect", help="Without a header: the SQL dialect. Default: sqlite.")
 @click.option("--alias", help="Without a header: the table alias in the SQL.")

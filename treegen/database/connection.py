@@ -180,7 +180,14 @@ def _open(url: "URL", secrets: Sequence[str]) -> drivers.Driver:
             f"its driver is not installed; install treegen's [{driver.dialect}] extra"
         )
     except Exception as error:
-        problem = f"{_reason(error, secrets)}; check the URL"
+        reason = _reason(error, secrets)
+        is_open = "different configuration than existing connections" in str(error)
+        fix = (
+            "pass the open connection in place of its URL"
+            if is_open
+            else "check the URL"
+        )
+        problem = f"{reason}; {fix}"
     raise TreegenError(f"cannot open the {driver.dialect} database: {problem}")
 
 

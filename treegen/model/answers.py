@@ -1,24 +1,52 @@
 """What an artifact can return for a leaf."""
 
 import json
+from collections.abc import Sequence
 
 from treegen.errors import TreegenError
 from treegen.model.tree import Tree, Value
 
 RETURNS = "label, rule, confidence or probability:CLASS"
+# One output by its name, or several, which make a record.
+Returns = str | tuple[str, ...]
+Answer = Value | None | tuple[Value | None, ...]
 
 
-def leaf_answers(tree: Tree, returns: str = "label") -> dict[int, Value | None]:
-    """Each leaf's position in `tree.nodes` -> the value that `returns` names."""
-    if returns == "label":
+def as_returns(returns: str | Sequence[str]) -> Returns:
+    """Outputs as a caller lists them. One alone is no record, and none means the label."""
+    if isinstance(returns, str):
+        return returns
+    if not isinstance(returns, Sequence) or any(type(r) is not str for r in returns):
+        raise TreegenError(
+            f"cannot return {returns!r:.80}; choose {RETURNS}, or a list"
+        )
+    first, *others = dict.fromkeys(returns or ["label"])
+    return (first, *others) if others else first
+
+
+def each_output(returns: Returns) -> tuple[str, ...]:
+    return (returns,) if isinstance(returns, str) else returns
+
+
+def leaf_answers(tree: Tree, returns: Returns = "label") -> dict[int, Answer]:
+    """Each leaf's position in `tree.nodes` -> what it returns: a value, or a tuple."""
+    if isinstance(returns, str):
+        return dict(leaf_values(tree, returns))
+    outputs = [leaf_values(tree, output).values() for output in returns]
+    return dict(zip(tree.rule_ids, zip(*outputs, strict=True), strict=True))
+
+
+def leaf_values(tree: Tree, output: str) -> dict[int, Value | None]:
+    """The same for one output."""
+    if output == "label":
         return {leaf: tree.label(leaf) for leaf in tree.rule_ids}
-    if returns == "rule":
+    if output == "rule":
         return dict(tree.rule_ids)
-    if returns == "confidence":
+    if output == "confidence":
         return {leaf: tree.confidence(leaf) for leaf in tree.rule_ids}
-    what, _, name = returns.partition(":")
+    what, _, name = output.partition(":")
     if what != "probability" or not name:
-        raise TreegenError(f"cannot return {returns!r}; choose {RETURNS}")
+        raise TreegenError(f"cannot return {output!r}; choose {RETURNS}")
     position = class_position(tree.classes, name)
     return {
         leaf: shares[position] if (shares := tree.probabilities(leaf)) else None

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from treegen.model.tree import Column, Split, Tree, Value
+from treegen.model.answers import Answer
+from treegen.model.tree import Column, Split, Tree
 from treegen.rules.conditions import (
     Among,
     Between,
@@ -19,7 +20,7 @@ from treegen.rules.regions import join
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Leaf:
-    value: Value | None
+    value: Answer
     height: int = 0
     leaves: int = 1
     rank: int = 0
@@ -56,7 +57,7 @@ class Choice:
 Step = Leaf | Choice
 
 
-def nest(tree: Tree, answers: Mapping[int, Value | None]) -> Step:
+def nest(tree: Tree, answers: Mapping[int, Answer]) -> Step:
     """The root step. `answers` gives what each leaf returns."""
     interned: dict[Any, Step] = {}
     conditions: dict[Split, list[Condition]] = {}

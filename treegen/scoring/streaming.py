@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from treegen.errors import TreegenError
-from treegen.model.answers import leaf_answers
+from treegen.model.answers import leaf_values
 from treegen.model.tree import Tree
 from treegen.scoring.scorer import Scorer
 from treegen.tables.batch import Batch
@@ -64,7 +64,7 @@ def _answers(tree: Tree, extras: Collection[str]) -> pl.DataFrame:
     returns = {"prediction": "label"}
     returns |= {name: name for name in ("rule", "confidence") if name in extras}
     columns = [
-        series_of(name, list(leaf_answers(tree, what).values()))
+        series_of(name, list(leaf_values(tree, what).values()))
         for name, what in returns.items()
     ]
     if "probabilities" in extras:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from treegen.model.answers import leaf_answers
-from treegen.model.tree import Tree, Value
+from treegen.model.answers import Answer, leaf_answers
+from treegen.model.tree import Tree
 from treegen.rules.paths import Rule
 from treegen.rules.styles import flatten
 from treegen.targets.options import MOST_FLAT_RULES, ExportOptions
@@ -12,7 +12,7 @@ from treegen.targets.registry import get_target
 
 class Case(NamedTuple):
     rule: Rule
-    answer: Value | None
+    answer: Answer
 
 
 def code_style(tree: Tree, options: ExportOptions) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from jinja2 import TemplateSyntaxError, Undefined
+from jinja2 import TemplateSyntaxError, Undefined, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from treegen.errors import TreegenError
@@ -33,19 +33,15 @@ def emit_template(tree: Tree, options: ExportOptions, path: StrPath) -> str:
         if getattr(options, name):
             raise TreegenError(f"--{name} does not apply to a template; leave it out")
     source, context = read_text(path), _context(tree, options)
-    for column in tree.used_columns:
-        # A template that leaves booleans alone still gets every cell of text right.
-        if column.reading.steps.keys() - {"booleans"} and "reading" not in source:
-            raise TreegenError(
-                f"column {column.name!r} has a reading, which {path} does not apply;"
-                " use each column's `reading` there, or train on clean data"
-            )
     environment = ImmutableSandboxedEnvironment(**SYNTAX)
     environment.filters.update(_filters(options))
     try:
-        text = environment.from_string(source).render(context)
+        parsed = environment.parse(source)
+        names = {node.attr for node in parsed.find_all(nodes.Getattr)}
+        names.update(str(node.value) for node in parsed.find_all(nodes.Const))
+        text = environment.from_string(parsed).render(context)
         # A lone surrogate could not be written.
-        return text.encode().decode()
+        text = text.encode().decode()
     except RecursionError:
         raise TreegenError(
             f"{path} recurses too deeply; for a tall tree, loop over `rules` instead"
@@ -56,6 +52,14 @@ def emit_template(tree: Tree, options: ExportOptions, path: StrPath) -> str:
         raise TreegenError(
             visible(f"{path}{_line(error)}: {reason}; correct the template")
         ) from None
+    for column in tree.used_columns:
+        # A template that leaves booleans alone still gets every cell of text right.
+        if column.reading.steps.keys() - {"booleans"} and "reading" not in names:
+            raise TreegenError(
+                f"column {column.name!r} has a reading, which {path} does not apply;"
+                " use each column's `reading` there, or train on clean data"
+            )
+    return text
 
 
 def _line(error: Exception) -> str:
@@ -76,7 +80,11 @@ def _filters(options: ExportOptions) -> dict[str, Callable[[Any], str]]:
         "json": lambda value: json.dumps(value, allow_nan=False).replace(
             "<", "\\u003c"
         ),
-        "python": spelling.literal,
+        "python": lambda v: (
+            f"({', '.join(map(spelling.literal, v))})"
+            if isinstance(v, tuple)
+            else spelling.literal(v)
+        ),
         "sql": dialect.literal,
         "sql_name": dialect.quote_name,
         "comment": lambda value: visible(str(value)).translate(_ACTIVE_IN_COMMENTS),

@@ -1,9 +1,10 @@
 """The public `export`: check the options, and hand over to a target."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from treegen.errors import TreegenError
 from treegen.files import StrPath
+from treegen.model.answers import as_returns
 from treegen.model.forms import as_tree
 from treegen.model.tree import Tree
 from treegen.targets.options import STYLES, ExportOptions
@@ -15,7 +16,7 @@ def export(
     to: str = "python",
     *,
     style: str | None = None,
-    returns: str = "label",
+    returns: str | Sequence[str] = "label",
     rename: Mapping[str, str] | None = None,
     dialect: str | None = None,
     wrap: str | None = None,
@@ -24,10 +25,21 @@ def export(
     alias: str | None = None,
     template: StrPath | None = None,
 ) -> str:
-    """The text of one artifact. With `template`, that file decides the layout."""
+    """The text of one artifact. With `template`, that file decides the layout.
+
+    Several `returns` give a named record in code, and a select list in SQL.
+    """
     tree = as_tree(tree)
     options = ExportOptions(
-        to, style, returns, dict(rename or {}), dialect, wrap, table, view, alias
+        to,
+        style,
+        as_returns(returns),
+        dict(rename or {}),
+        dialect,
+        wrap,
+        table,
+        view,
+        alias,
     )
     check_options(tree, options)
     if template is not None:

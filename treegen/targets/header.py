@@ -6,6 +6,7 @@ import shlex
 from typing import Any
 
 from treegen.errors import TreegenError
+from treegen.model.answers import Returns, as_returns
 from treegen.model.tree import Tree
 from treegen.rules.wording import quoted
 from treegen.targets.options import ExportOptions
@@ -42,9 +43,11 @@ def parse_settings(text: str) -> tuple[str, ExportOptions]:
     try:
         settings = json.loads(text)
         rename = settings.pop("rename", {})
+        returns = as_returns(settings.pop("returns", "label"))
         if any(type(v) is not str for v in (*settings.values(), *rename.values())):
             raise TypeError
-        return settings.pop("model"), ExportOptions(**settings, rename=rename)
+        model = settings.pop("model")
+        return model, ExportOptions(**settings, returns=returns, rename=rename)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise TreegenError(
             "the artifact's 'treegen:' header line is damaged; export it again"
@@ -54,13 +57,17 @@ def parse_settings(text: str) -> tuple[str, ExportOptions]:
 def regenerate_command(options: ExportOptions) -> str:
     words = ["treegen", "export", "model.json"]
     for name, value in options.chosen.items():
-        values = [f"{k}={v}" for k, v in value.items()] if name == "rename" else [value]
-        words += [word for value in values for word in (f"--{name}", value)]
+        if name == "rename":
+            value = tuple(f"{column}={new}" for column, new in value.items())
+        for item in value if isinstance(value, tuple) else [value]:
+            words += [f"--{name.replace('_', '-')}", item]
     return shlex.join(words)
 
 
-def _purpose(tree: Tree, returns: str) -> str:
+def _purpose(tree: Tree, returns: Returns) -> str:
     target = quoted(tree.target)
+    if not isinstance(returns, str):
+        return f"Predicts {target}, and returns {', '.join(returns)}."
     if returns == "label":
         return f"Predicts {target}."
     if returns == "rule":

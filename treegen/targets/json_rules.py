@@ -11,6 +11,7 @@ from treegen.rules.conditions import Condition
 from treegen.targets.cases import Case, flat_cases
 from treegen.targets.header import artifact_settings, regenerate_command
 from treegen.targets.options import ExportOptions
+from treegen.targets.outputs import output_names
 from treegen.targets.rendering import render
 
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -24,7 +25,7 @@ def emit(tree: Tree, options: ExportOptions) -> str:
     if options.style != "shortest":
         # A list of rules has no nested form.
         options = replace(options, style=None)
-    field = "id" if options.returns == "rule" else options.returns.partition(":")[0]
+    fields = ["id" if n == "rule" else n for n in output_names(options.returns)]
 
     # Rules under one node share its condition, so most are spelt many times.
     @cache
@@ -37,10 +38,10 @@ def emit(tree: Tree, options: ExportOptions) -> str:
         settings=artifact_settings(tree, options),
         regenerate=regenerate_command(options),
         target=tree.target,
-        returns=field,
+        returns=fields if fields[1:] else fields[0],
         columns=column_records(tree, options),
         rules=[
-            (_facts(case, field), [*map(spell, case.rule.conditions)])
+            (_facts(case, fields), [*map(spell, case.rule.conditions)])
             for case in flat_cases(tree, options)
         ],
     )
@@ -57,14 +58,15 @@ def column_records(tree: Tree, options: ExportOptions) -> list[dict[str, Any]]:
     return records
 
 
-def _facts(case: Case, field: str) -> dict[str, Any]:
-    rule = case.rule
+def _facts(case: Case, fields: list[str]) -> dict[str, Any]:
+    rule, answer = case
+    values = answer if isinstance(answer, tuple) else [answer]
     facts = {
         "id": rule.id,
         "label": rule.label,
         "support": rule.support,
         "confidence": rule.confidence,
-        field: case.answer,
+        **dict(zip(fields, values, strict=True)),
     }
     extras = {"default": rule.default, "covers": rule.covers}
     return facts | {name: value for name, value in extras.items() if value}

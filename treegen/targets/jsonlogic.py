@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from treegen.errors import TreegenError
-from treegen.model.answers import leaf_answers
+from treegen.model.answers import Answer, leaf_answers
 from treegen.model.reading import Reading
 from treegen.model.tree import Column, Tree, Value
 from treegen.model.values import BOOLEAN_WORDS, MISSING_MARKERS
@@ -48,7 +48,7 @@ class _Line(NamedTuple):
     action: str
     # None for the last branch of an `if`, and for the outermost one.
     test: Logic | None = None
-    answer: Value | None = None
+    answer: Answer = None
 
 
 def emit(tree: Tree, options: ExportOptions) -> str:
@@ -77,7 +77,8 @@ def emit(tree: Tree, options: ExportOptions) -> str:
         if name in tested
     )
     lines[1:1] = [_Line(1, "answer", refusal) for refusal in refusals if refusal]
-    _check_exact(line.answer for line in lines)
+    answers = (line.answer for line in lines)
+    _check_exact(v for a in answers for v in (a if isinstance(a, tuple) else [a]))
     return render("jsonlogic.json.j2", {"json": _encode}, lines=lines)
 
 

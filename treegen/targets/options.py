@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from treegen.model.answers import Returns
 from treegen.model.keys import confusable
 from treegen.model.tree import Tree
 
@@ -17,7 +18,7 @@ class ExportOptions:
     to: str
     # None lets the target choose.
     style: str | None = None
-    returns: str = "label"
+    returns: Returns = "label"
     # Model column -> the name that it has where the artifact runs.
     rename: Mapping[str, str] = field(default_factory=dict)
     # Each of the rest applies only to the targets that name it in the registry.

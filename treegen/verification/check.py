@@ -31,6 +31,7 @@ class Check:
     def __init__(self, tree: Tree, artifact: Artifact) -> None:
         self.artifact, self._tree = artifact, tree
         self._inputs = input_forms(tree, artifact)
+        self._exact_types = runner_of(artifact).exact_types
         self._answers = leaf_answers(tree, artifact.options.returns)
         self.rows: list[Row] = []
         self._leaves: list[int] = []
@@ -96,9 +97,8 @@ class Check:
             self.rows, self._leaves, given[: len(self.rows)], strict=True
         ):
             ours = self._answers[leaf]
-            if (ours != theirs or type(ours) is not type(theirs)) and not self._same(
-                ours, theirs
-            ):
+            is_plainly_same = type(ours) is type(theirs) is not tuple and ours == theirs
+            if not (is_plainly_same or self._same(ours, theirs)):
                 yield row, leaf, ours, theirs
         search = LeafSearch(self._tree)
         for (row, column), theirs in zip(
@@ -111,10 +111,12 @@ class Check:
 
     def _same(self, ours: Any, theirs: Any) -> bool:
         """Types must match too, as far as the engine has them."""
-        if ours != theirs:
+        if ours != theirs or isinstance(theirs, NoAnswer):
             return False
+        if isinstance(ours, tuple):
+            return all(map(self._same, ours, theirs))
         options = self.artifact.options
-        if runner_of(self.artifact).exact_types:
+        if self._exact_types:
             return type(ours) is type(theirs)
         booleans = isinstance(ours, bool), isinstance(theirs, bool)
         return booleans[0] == booleans[1] or options.dialect in _NO_BOOLEANS
@@ -126,7 +128,8 @@ class Check:
         if isinstance(theirs, NoAnswer):
             return theirs.refused
         # Code that takes objects must raise an error. The rest may answer null.
-        if theirs is None and not self._inputs.objects:
+        is_null = set(theirs) == {None} if type(theirs) is tuple else theirs is None
+        if is_null and not self._inputs.objects:
             return True
         others = (c for c in self._tree.used_columns if c.name != column.name)
         region = {c.name: only(c, read_value(c, row.get(c.name))) for c in others}

@@ -123,8 +123,6 @@ def _run_after_read_csv(check: Check, data: DataRows) -> None:
 
     text, options = check.artifact.text, check.artifact.options
     check.add(data.rows(slice(None), options), data.leaves.to_list())
-    check.judge(
-        "DuckDB, after read_csv",
-        run_after_read_csv(text, options, data.cells),
-        "Load the file with all_varchar = true, or write that column another way.",
-    )
+    advice = "Load the file with all_varchar = true, or write that column another way."
+    for answers in run_after_read_csv(text, options, data.cells):
+        check.judge("DuckDB, after read_csv", answers, advice)

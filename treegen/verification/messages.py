@@ -84,4 +84,6 @@ def unknown_values(tree: Tree, name: str, unseen: int, present: int) -> str | No
 def _show(value: Any) -> str:
     if isinstance(value, NoAnswer):
         return f"{value.text:.300}"
+    if type(value) is tuple:
+        return f"({', '.join(map(_show, value))})"
     return quoted(value) if isinstance(value, str) else f"{value!r:.300}"

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from treegen.database.connection import Database, QueryError, TableColumn, connect
 from treegen.errors import MismatchError, TreegenError
-from treegen.model.answers import leaf_answers
-from treegen.model.tree import Tree, Value
+from treegen.model.answers import Answer, leaf_answers
+from treegen.model.tree import Tree
 from treegen.model.values import read_value
 from treegen.model.walk import find_leaf
 from treegen.targets.options import ExportOptions
@@ -32,7 +32,7 @@ class Difference(NamedTuple):
     # The table's raw values, by the model's column names.
     row: dict[str, Any]
     leaf: int
-    expected: Value | None
+    expected: Answer
     given: Any
 
 
@@ -122,19 +122,18 @@ def _find_columns(
 
 def _compare(
     tree: Tree,
-    answers: dict[int, Value | None],
+    answers: dict[int, Answer],
     found: list[TableColumn],
     batch: list[Sequence[Any]],
     report: TableReport,
 ) -> None:
-    if len(batch[0]) != len(found) + 1:
-        raise MismatchError("the artifact does not give one answer for each row")
     unreadable = _read(tree, found, batch, report)
     names = [column.name for column in tree.used_columns]
-    for position, (*raws, answer) in enumerate(batch):
+    for position, cells in enumerate(batch):
+        raws, outputs = cells[: len(names)], cells[len(names) :]
         if position not in unreadable:
             leaf = find_leaf(tree, row := dict(zip(names, raws, strict=True)))
-            if answers[leaf] != (given := plain_answer(answer)):
+            if answers[leaf] != (given := plain_answer(outputs)):
                 report.differences += 1
                 difference = Difference(row, leaf, answers[leaf], given)
                 report.first_difference = report.first_difference or difference

@@ -1,11 +1,12 @@
 """The public `verify`: run artifacts on their engines, and compare with `classify`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from treegen.errors import TreegenError
 from treegen.files import StrPath, read_text
+from treegen.model.answers import as_returns
 from treegen.model.forms import as_tree
 from treegen.model.tree import Tree
 from treegen.tables.options import ReadOptions
@@ -23,7 +24,7 @@ def verify(
     data: Any = None,
     db: str | None = None,
     table: str | None = None,
-    returns: str = "label",
+    returns: str | Sequence[str] = "label",
     rename: Mapping[str, str] | None = None,
     dialect: str | None = None,
     alias: str | None = None,
@@ -34,7 +35,9 @@ def verify(
     `returns`, `rename`, `dialect` and `alias` describe an artifact that has no header.
     `reading` takes the options for `data`, as in `train`.
     """
-    assumed = ExportOptions("", None, returns, rename or {}, dialect, alias=alias)
+    assumed = ExportOptions(
+        "", None, as_returns(returns), rename or {}, dialect, alias=alias
+    )
     [record] = verify_files(
         as_tree(tree), [artifact_path], assumed, data, ReadOptions(**reading), db, table
     )

@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
-from treegen.model.answers import leaf_answers
+from treegen.model.answers import each_output, leaf_values
 from treegen.model.tree import Tree, Value
 from treegen.targets.header import header_lines
 from treegen.targets.options import ExportOptions
+from treegen.targets.outputs import output_names
 from treegen.targets.python import spelling
 from treegen.targets.python.readers import Readers
 from treegen.targets.rendering import render
 from treegen.targets.statements import Program
 
 _FILTERS: dict[str, Any] = {
+    "answer": spelling.answer,
     "comment": spelling.comment,
     "literal": spelling.literal,
     "statement": spelling.statement,
@@ -26,11 +28,16 @@ def emit(tree: Tree, options: ExportOptions) -> str:
     context = readers.context(program.variables)
     has_numbers = "_number" in context["readers"]
     calls_isnan = has_numbers and program.mentions("isnan(")
+    names = spelling.PYTHON.identifiers(output_names(options.returns))
+    types = [
+        _type_of(leaf_values(tree, o).values()) for o in each_output(options.returns)
+    ]
     return render(
         "python.py.j2",
         _FILTERS,
         header=header_lines(tree, options),
-        answer_type=_type_of(leaf_answers(tree, options.returns).values()),
+        fields=list(zip(names, types, strict=True)) if types[1:] else [],
+        answer_type="Answer" if types[1:] else types[0],
         math_names=["isnan"] * calls_isnan + ["nan"] * has_numbers,
         statements=program.functions[0],
         tables=program.tables + context["spellings"],

@@ -4,6 +4,7 @@ import keyword
 import math
 from functools import lru_cache
 
+from treegen.model.answers import Answer
 from treegen.model.tree import Value
 from treegen.rules.wording import quoted, visible
 from treegen.targets.language import Language, Syntax
@@ -16,6 +17,12 @@ def literal(value: Value | None) -> str:
     if isinstance(value, float) and math.isinf(value):
         return "-1e999" if value < 0 else "1e999"
     return quoted(value) if isinstance(value, str) else repr(value).replace("e+", "e")
+
+
+def answer(value: Answer) -> str:
+    if isinstance(value, tuple):
+        return f"Answer({', '.join(map(literal, value))})"
+    return literal(value)
 
 
 def comment(text: str) -> str:

@@ -92,6 +92,8 @@ class Dialect:
     is_boolean: str | None = None
     # The category {1}, or the word {2} if the column {0} passes the boolean test {3}.
     boolean_category: str = "if({3}, {2}, {1})"
+    # Whether a boolean that is cast to text may come out as the file spells it.
+    casts_while_reading: bool = False
     # Strip spaces from {0}; or the characters {1}, which the pattern {2} finds.
     trim_spaces: str = "trim({0})"
     trim: str = "trim({0}, {1})"
@@ -195,6 +197,7 @@ _ALL = (
         is_text="typeof({0}) SIMILAR TO 'VARCHAR|ENUM.*'",
         is_integer="typeof({0}) LIKE '%INT%'",
         is_boolean="typeof({0}) = 'BOOLEAN'",
+        casts_while_reading=True,
         trim_spaces="trim({0}, ' ')",
         as_number="TRY_CAST({0} AS DOUBLE)",
         # Unlike isnan, this joins the threshold in one range test.

@@ -1,10 +1,10 @@
-"""A tree as one SQL expression, or as a SELECT or a view around it."""
+"""A tree as an SQL expression or a select list, or as a SELECT or a view around it."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from treegen.errors import TreegenError
-from treegen.model.answers import leaf_answers
+from treegen.model.answers import each_output, leaf_values
 from treegen.model.tree import Tree, Value
 from treegen.rules.nesting import nest, tested_columns
 from treegen.rules.wording import visible
@@ -17,21 +17,23 @@ from treegen.targets.sql.dialects import Dialect, get_dialect
 from treegen.targets.sql.layout import Layout
 from treegen.targets.sql.limits import check_limits
 from treegen.targets.sql.literals import UTF8MB4, chained
-from treegen.targets.sql.wrapping import output_name, wrapping_of
+from treegen.targets.sql.wrapping import added_columns, wrapping_of
 
 
 def emit(tree: Tree, options: ExportOptions) -> str:
     dialect = get_dialect(options.dialect)
     options = replace(options, dialect=dialect.name)
     statement = wrapping_of(options)
-    answers = leaf_answers(tree, options.returns)
+    expressions = [
+        _expression(tree, options, leaf_values(tree, output))
+        for output in each_output(options.returns)
+    ]
     text = render(
         "rules.sql.j2",
         {"comment": _comment},
         header=header_lines(tree, options),
         statement=statement,
-        output=output_name(tree, options),
-        expression=_expression(tree, options, answers),
+        outputs=list(zip(expressions, added_columns(tree, options), strict=True)),
     )
     check_limits(text, dialect, code_style(tree, options))
     return text
@@ -75,10 +77,10 @@ def _expression(
     cases = [
         (
             [columns[c.column].test(c) for c in rule.conditions],
-            spelt[answer if rule.leaf is None else answers[rule.leaf]],
+            spelt[rule.label if rule.leaf is None else answers[rule.leaf]],
             rule_note(rule),
         )
-        for rule, answer in listed
+        for rule, _ in listed
     ]
     tested = {c.column for case in listed[:-1] for c in case.rule.conditions}
     return render(

@@ -8,9 +8,9 @@ that, levels are joined with AND, evenly from top to bottom.
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from treegen.model.tree import Column, Value
+from treegen.model.tree import Column
 from treegen.rules.nesting import Arm, Choice, Leaf, Step, bottom_up, choice, in_order
 from treegen.rules.regions import join
 from treegen.targets.sql.conditions import ColumnSql
@@ -35,9 +35,7 @@ class _Branch(NamedTuple):
 
 
 class Layout:
-    def __init__(
-        self, columns: Mapping[str, ColumnSql], answers: Mapping[Value | None, str]
-    ):
+    def __init__(self, columns: Mapping[str, ColumnSql], answers: Mapping[Any, str]):
         self._columns, self._answers = columns, answers
 
     def lines(self, root: Step, max_depth: int, refusal: str = "") -> list[Line]:

@@ -10,7 +10,7 @@ from treegen.targets.sql.literals import among
 
 _NUMBER = "^ *[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)? *$"
 # Categories that a loader would store as a number or a date, and so spell otherwise.
-_RETYPED = re.compile(
+_LOOKS_TYPED = re.compile(
     r"(?!(0|-?[1-9]\d*)$)[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|0x[\da-f]+"
     r"|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?|\d\d?:\d\d(:\d\d)?",
     re.IGNORECASE,
@@ -42,14 +42,15 @@ class ReadingSql:
     def category(self, value: str) -> list[str]:
         """The literals that `text` equals for one category, or for "" if missing."""
         dialect, reading = self._dialect, self._reading
-        literal = self._literal(value)
+        literals = [self._literal(value)]
         if value in reading.booleans and dialect.is_boolean:
             word = ("'false'", "'true'")[reading.booleans.index(value)]
             is_boolean = dialect.is_boolean.format(self._name)
-            literal = dialect.boolean_category.format(
-                self._name, literal, word, is_boolean
+            either = dialect.boolean_category.format(
+                self._name, literals[0], word, is_boolean
             )
-        return [literal, *map(self._literal, reading.other_spellings.get(value, ()))]
+            literals = [*literals * dialect.casts_while_reading, either]
+        return [*literals, *map(self._literal, reading.other_spellings.get(value, ()))]
 
     @property
     def word(self) -> str | None:
@@ -85,12 +86,12 @@ class ReadingSql:
         if self._column.kind == "boolean":
             return [self._boolean_refusal()]
         dialect, name, values = self._dialect, self._name, self._column.values
-        if any(_RETYPED.fullmatch(str(value)) for value in values):
+        if any(_LOOKS_TYPED.fullmatch(str(value)) for value in values):
             return [f"{name} IS NOT NULL AND NOT ({self._is_text})"]
         words = {str(value).lower() for value in values}
         if dialect.is_boolean and not self._reading.booleans and words & _BOOLEAN:
-            is_boolean = words <= _BOOLEAN or {"yes", "no"} <= words
-            return [dialect.is_boolean.format(name)] * is_boolean
+            # A file with only these of the categories may be loaded as booleans.
+            return [dialect.is_boolean.format(name)]
         return []
 
     def _number_refusals(self) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from treegen.errors import TreegenError
 from treegen.model.tree import Tree
 from treegen.targets.options import WRAPS, ExportOptions
+from treegen.targets.outputs import output_names
 from treegen.targets.sql.dialects import get_dialect, table_parts
 
 
@@ -40,10 +41,14 @@ def wrapping_of(options: ExportOptions) -> Wrapping | None:
     )
 
 
-def output_name(tree: Tree, options: ExportOptions) -> str:
-    """The quoted name of the added column, which none of the model's may share."""
-    name = options.returns.partition(":")[0].replace("label", "prediction")
-    names = [tree.target, *(options.name_of(column.name) for column in tree.columns)]
-    while name in map(str.lower, names):
-        name += "_"
-    return get_dialect(options.dialect).quote_name(name)
+def added_columns(tree: Tree, options: ExportOptions) -> list[str]:
+    """The quoted name of each output, which none of the model's columns may share."""
+    own = [tree.target, *(options.name_of(column.name) for column in tree.columns)]
+    taken, quote = set(map(str.lower, own)), get_dialect(options.dialect).quote_name
+    names = []
+    for name in output_names(options.returns):
+        name = "prediction" if name == "label" else name
+        while name in taken:
+            name += "_"
+        names.append(quote(name))
+    return names

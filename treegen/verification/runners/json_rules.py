@@ -50,7 +50,8 @@ def _read(document: Record, row: Record) -> dict[str, Any] | NoAnswer:
 def _answer(document: Record, values: Record, shortlist: int) -> Any:
     rules = map(document["rules"].__getitem__, members(shortlist))
     try:
-        return json_evaluator.first_match({**document, "rules": rules}, values)
+        answer = json_evaluator.first_match({**document, "rules": rules}, values)
+        return tuple(answer.values()) if isinstance(answer, dict) else answer
     except KeyError:
         raise
     except LookupError as error:

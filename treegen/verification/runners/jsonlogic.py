@@ -48,7 +48,7 @@ def _on_node(library: str, text: str, rows: Rows) -> list[Any]:
     command = ["node", "-e", _NODE_RUN]
     written = run_commands({"job": job}, [command], patience_for(text, len(rows)))
     return [
-        NoAnswer(result["error"]) if "error" in result else result.get("answer")
+        NoAnswer(result["error"]) if "error" in result else _plain(result.get("answer"))
         for result in json.loads(written)
     ]
 
@@ -64,10 +64,15 @@ def _on_datalogic(text: str, rows: Rows) -> list[Any]:
     answers = []
     for row in rows:
         try:
-            answers.append(rule.evaluate(_as_json(row)))
+            answers.append(_plain(rule.evaluate(_as_json(row))))
         except DataLogicError as error:
             answers.append(NoAnswer(str(error)))
     return answers
+
+
+def _plain(answer: Any) -> Any:
+    """Several outputs come as an array."""
+    return tuple(answer) if isinstance(answer, list) else answer
 
 
 def _as_json(row: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -3,23 +3,32 @@
 import marshal
 import pickle
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from treegen.verification.runners import NoAnswer, Rows, Runner
+from treegen.model.tree import Tree
+from treegen.targets.options import ExportOptions
+from treegen.targets.outputs import output_names
+from treegen.targets.python.spelling import PYTHON
+from treegen.verification.runners import Engine, NoAnswer, Rows, Runner
 from treegen.verification.runners.process import patience_for, run_commands
 
 _ENGINE = "Python {}.{}.{}".format(*sys.version_info)
 _CHILD = str(Path(__file__).with_name("python_child.py"))
 
 
-def run_python(text: str, rows: Rows) -> list[Any]:
+def _engines(tree: Tree, options: ExportOptions, db: str | None) -> dict[str, Engine]:
+    return {_ENGINE: partial(_run, PYTHON.identifiers(output_names(options.returns)))}
+
+
+def _run(fields: list[str], text: str, rows: Rows) -> list[Any]:
     written = run_commands(
-        {"job": pickle.dumps((text, rows))},
+        {"job": pickle.dumps((text, rows, fields))},
         [[sys.executable, "-I", "-S", "-X", "utf8", _CHILD]],
         patience_for(text, len(rows)),
     )
     return [NoAnswer(*a) if type(a) is list else a for a in marshal.loads(written)]
 
 
-RUNNER = Runner(lambda *_: {_ENGINE: run_python}, own_process=True, exact_types=True)
+RUNNER = Runner(_engines, own_process=True, exact_types=True)

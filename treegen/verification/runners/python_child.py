@@ -14,7 +14,7 @@ _PLAIN = (str, int, float, bool, type(None))
 
 def main() -> None:
     with open("job", "rb") as file:
-        text, rows = pickle.load(file)
+        text, rows, names = pickle.load(file)
     module = sys.modules["rules"] = ModuleType("rules")
     exec(compile(text, "artifact", "exec", dont_inherit=True), vars(module))
     classify = module.classify
@@ -26,10 +26,16 @@ def main() -> None:
             refused = isinstance(error, ValueError)
             answers.append([f"{type(error).__name__}: {error}", refused])
         else:
-            plain = type(answer) in _PLAIN
-            answers.append(answer if plain else [f"{answer!r:.200}", False])
+            answers.append(answer if type(answer) in _PLAIN else _record(answer, names))
     with open("answers", "wb") as file:
         marshal.dump(answers, file)
+
+
+def _record(answer: Any, names: list[str]) -> Any:
+    """A named record's values in order, or else an account of what came."""
+    values = tuple(getattr(answer, name, answer) for name in names)
+    is_record = len(names) > 1 and all(type(value) in _PLAIN for value in values)
+    return values if is_record else [f"{answer!r:.200}", False]
 
 
 if __name__ == "__main__":

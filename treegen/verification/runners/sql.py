@@ -128,24 +128,29 @@ def run_sql(
     return _in_order(found, len(rows))
 
 
-def run_after_read_csv(text: str, options: ExportOptions, cells: Any) -> list[Any]:
-    """The answers for a frame of text, once DuckDB has loaded it from a CSV file."""
+def run_after_read_csv(
+    text: str, options: ExportOptions, cells: Any
+) -> Iterator[list[Any]]:
+    """The answers for a frame of text, once DuckDB has loaded it from a CSV file.
+
+    If that makes booleans, they are given again for a query on the file itself.
+    """
     names = [POSITION, *map(options.name_of, cells.columns)]
     fields = [Field(name, "double", [None] * cells.height) for name in names]
     numbered = cells.rename({n: f"{_HELD}{i}" for i, n in enumerate(cells.columns, 1)})
-    query = scoring_query(
-        text, options, _selection("duckdb", fields, "loaded"), [POSITION]
-    )
     with TemporaryDirectory() as folder, open_duckdb() as scratch:
         numbered.with_row_index(f"{_HELD}0").write_csv(path := Path(folder, "rows.csv"))
-        layout = (
-            "header = true, delim = ',', quote = '\"', escape = '\"', sample_size = -1"
+        file = (
+            f"read_csv({get_dialect('duckdb').quote_text(str(path))}, header = true,"
+            " delim = ',', quote = '\"', escape = '\"', sample_size = -1)"
         )
-        scratch.execute(
-            f"CREATE TABLE loaded AS FROM read_csv($1, {layout})", [str(path)]
-        )
+        scratch.execute(f"CREATE TABLE loaded AS FROM {file}")
+        has_booleans = "BOOLEAN" in map(str, scratch.table("loaded").types)
         with connect(scratch) as database:
-            return _in_order(_in_time(database, fields, query), cells.height)
+            for table in ["loaded", *[file] * has_booleans]:
+                source = _selection("duckdb", fields, table)
+                query = scoring_query(text, options, source, [POSITION])
+                yield _in_order(_in_time(database, fields, query), cells.height)
 
 
 def _in_order(pairs: Answers, rows: int) -> list[Any]:
@@ -155,13 +160,18 @@ def _in_order(pairs: Answers, rows: int) -> list[Any]:
         raise MismatchError(
             str(error).replace("the query", "the artifact", 1)
         ) from None
-    answers = {pair[0]: pair[1] for pair in found if len(pair) == 2}
+    answers = {position: outputs for position, *outputs in found}
     if len(found) != rows or answers.keys() != set(range(rows)):
         raise MismatchError("the artifact does not give one answer for each row")
     return [plain_answer(answers[position]) for position in range(rows)]
 
 
-def plain_answer(answer: Any) -> Any:
+def plain_answer(outputs: Sequence[Any]) -> Any:
+    """One row's outputs as an answer: a value, or a tuple if there are several."""
+    return _plain(outputs[0]) if len(outputs) == 1 else tuple(map(_plain, outputs))
+
+
+def _plain(answer: Any) -> Any:
     if isinstance(answer, Decimal):
         return int(answer) if answer.as_tuple().exponent == 0 else float(answer)
     return answer

@@ -4,18 +4,19 @@ import re
 from collections.abc import Sequence
 
 from treegen.errors import MismatchError
+from treegen.model.answers import each_output
 from treegen.targets.options import ExportOptions
 from treegen.targets.sql.dialects import get_dialect
 from treegen.targets.sql.wrapping import wrapping_of
 
 _COMMENTS = re.compile(r"(?:\s*--[^\r\n]*)*\s*")
-_OUTPUT = re.compile(r"\bAS (\S+)\s*\Z")
+_OUTPUT = re.compile(r"""(?m) AS ([`"\[]?\w+[`"\]]?),?\s*$""")
 
 
 def scoring_query(
     text: str, options: ExportOptions, source: str, beside: Sequence[str]
 ) -> str:
-    """A query for the expressions `beside`, then the artifact's answer, from `source`.
+    """A query for the expressions `beside`, then the artifact's outputs, from `source`.
 
     A statement has its table swapped for `source`, and a view is run as its SELECT, so
     nothing needs creating.
@@ -28,13 +29,16 @@ def scoring_query(
     ending = f"FROM {statement.table}" + (f" AS {alias}" if statement.alias else "")
     body = _COMMENTS.sub("", text, count=1).rstrip().removesuffix(";").rstrip()
     select = body.removeprefix(opening).removesuffix(ending)
-    output = _OUTPUT.search(select)
-    if not (body.startswith(opening) and body.endswith(ending) and output):
+    count = len(each_output(options.returns))
+    outputs = _OUTPUT.findall(select)[-count:]
+    if not (
+        body.startswith(opening) and body.endswith(ending) and len(outputs) == count
+    ):
         raise MismatchError(
             f"the artifact is not the {options.wrap} of {options.table!r} that its"
             " header describes; export it again"
         )
     return (
-        f"SELECT {', '.join([*beside, output[1]])}"
+        f"SELECT {', '.join([*beside, *outputs])}"
         f" FROM ({select}FROM {source} AS {alias}) AS treegen_scored"
     )

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 
-from treegen.model.tree import Tree, Value
+from treegen.model.answers import Answer
+from treegen.model.tree import Tree
 from treegen.rules.conditions import Condition, Region, narrow, node_regions
 from treegen.rules.paths import Rule
 from treegen.rules.regions import LeafSearch
@@ -29,7 +30,7 @@ def evenly(most: int, count: int) -> Iterable[int]:
 def list_probes(
     tree: Tree,
     style: str,
-    answers: Mapping[int, Value | None],
+    answers: Mapping[int, Answer],
     prober: Prober,
     choose: Choose,
 ) -> Iterator[Probe]:
@@ -39,7 +40,7 @@ def list_probes(
 
 
 def _flat_probes(
-    tree: Tree, answers: Mapping[int, Value | None], prober: Prober, choose: Choose
+    tree: Tree, answers: Mapping[int, Answer], prober: Prober, choose: Choose
 ) -> Iterator[Probe]:
     search, ids = LeafSearch(tree), tree.rule_ids
     rules = [(index, region) for index, region in node_regions(tree) if index in ids]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-from treegen.model.answers import leaf_answers
+from treegen.model.answers import Returns, leaf_answers
 from treegen.model.tree import Tree
 from treegen.verification.witnesses.probes import Probe, Prober
 from treegen.verification.witnesses.rows import Sample, witnesses
@@ -23,10 +23,10 @@ class Witnesses:
         self._prober = Prober(tree, self._effort)
         self.sample = cache(self._sample)
 
-    def _sample(self, style: str, returns: str) -> Sample:
+    def _sample(self, style: str, returns: Returns) -> Sample:
         return witnesses(self._tree, self._probes(style, returns))
 
-    def _probes(self, style: str, returns: str) -> Iterator[Probe]:
+    def _probes(self, style: str, returns: Returns) -> Iterator[Probe]:
         tree, answers = self._tree, leaf_answers(self._tree, returns)
         if style == "nested":
             splits = SplitProbes(tree, answers, self._prober)

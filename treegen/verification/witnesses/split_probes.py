@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
-from treegen.model.tree import Column, Tree, Value
+from treegen.model.answers import Answer
+from treegen.model.tree import Column, Tree
 from treegen.rules.conditions import Condition, Region, branch_conditions, node_regions
 from treegen.rules.regions import LeafSearch
 from treegen.verification.witnesses.probes import Probe, Prober, only
@@ -14,7 +15,7 @@ _MOST_RIVALS = 12
 
 class SplitProbes:
     def __init__(
-        self, tree: Tree, answers: Mapping[int, Value | None], prober: Prober
+        self, tree: Tree, answers: Mapping[int, Answer], prober: Prober
     ) -> None:
         self._tree, self._answers, self._prober = tree, answers, prober
         self._search = LeafSearch(tree)

@@ -1,0 +1,57 @@
+"""The outputs of an artifact, each with a name and a type."""
+
+import re
+from typing import Literal, NamedTuple
+
+from treegen.model.answers import Returns, each_output, leaf_values
+from treegen.model.tree import Tree
+
+OutputType = Literal["text", "integer", "float", "boolean"]
+# Without these, the classes <=50K and >50K would get one name.
+_SIGNS = {
+    "<=": "at_most_",
+    ">=": "at_least_",
+    "<": "under_",
+    ">": "over_",
+    "-": "minus_",
+    "+": "plus_",
+}
+
+
+class Output(NamedTuple):
+    # Words joined by underscores, such as `probability_bad`.
+    name: str
+    type: OutputType
+    # Whether some leaf has no value for it.
+    optional: bool
+
+
+def outputs_of(tree: Tree, returns: Returns) -> list[Output]:
+    outputs = []
+    for name, output in zip(output_names(returns), each_output(returns), strict=True):
+        values = leaf_values(tree, output).values()
+        # A label's type is that of all the classes, even if no leaf has some of them.
+        types = set(map(type, tree.classes if output == "label" else values))
+        own: OutputType = "float"
+        if str in types or bool in types:
+            own = "text" if str in types else "boolean"
+        elif types == {int}:
+            own = "integer"
+        outputs.append(Output(name, own, None in values))
+    return outputs
+
+
+def output_names(returns: Returns) -> list[str]:
+    """Distinct names. A probability that stands alone needs no class in its name."""
+    if isinstance(returns, str):
+        return [returns.partition(":")[0]]
+    names: list[str] = []
+    for output in returns:
+        signed = re.sub(r"(?<=:)([<>]=?|[-+])", lambda m: _SIGNS[m[0]], output)
+        name = stem = "_".join(re.findall(r"[^\W_]+", signed.lower()))[:50]
+        copies = 1
+        while name in names:
+            copies += 1
+            name = f"{stem}_{copies}"
+        names.append(name)
+    return names
