@@ -22,12 +22,13 @@ from treegen.database.connection import dialect_of
 from treegen.model.tree import Tree
 from treegen.tables.options import ReadOptions
 from treegen.targets.options import STYLES, ExportOptions
+from treegen.targets.registry import TARGETS
 from treegen.verification.artifacts import Artifact, identify
 from treegen.verification.comparison import compare
 from treegen.verification.data_rows import DataRows
 from treegen.verification.runners.engines import missing_engine
 
-_FILES = {"python": "rules.py", "json": "rules.json", "jsonlogic": "logic.json"}
+_FILES = {to: t.file for to, t in TARGETS.items() if t.runner and to != "sql"}
 ENGINES = (*_FILES, "sqlite", "duckdb", "postgresql", "mysql", "spark", "clickhouse")
 _RANDOM_ROWS = 200
 # Spark is slow to start a query, so it takes one turn in this many.

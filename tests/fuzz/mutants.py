@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from treegen.model.tree import Tree
+from treegen.model.values import kind_of
+from treegen.targets.registry import TARGETS
 from treegen.targets.sql.dialects import get_dialect
 
 KINDS = ("operator", "threshold", "value", "label", "dropped branch", "dropped guard")
@@ -17,6 +19,7 @@ STRANGERS = {"text": "stranger", "number": 77, "threshold": 1.75}
 _HIDDEN = {
     "sql": r"""--.*|`(?:``|[^`])*`|"(?:""|[^"])*"|'(?:''|[^'])*'""",
     "backslash sql": r"""--.*|`(?:\\.|``|[^`])*`|'(?:\\.|''|[^'])*'""",
+    "braces": r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*\'""",
     "other": r'''#.*|""".*"""|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*\'''',
 }
 _NUMBER = r"(?<![\w.])-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
@@ -24,6 +27,7 @@ _STRING = r"""'_*'|"_*\""""
 _ANSWER = {
     "python": r"(?m)(?<=return )[^\n]+$|(?<=: )[^\n]+(?=,$)",
     "sql": r"(?m)(?<=THEN |ELSE )(?!CASE).+$",
+    "braces": r"(?m)(?<=return )[^\n;]+",
     "json": r'(?<=, "_____": )[^,]+',
     "jsonlogic": r"(?m)(?:(?<=\}, )|(?<=  ))[^ {\]][^{}\n]*?(?=,?$)",
 }
@@ -45,6 +49,16 @@ _OPERATORS = {
     "sql": _COMPARISONS
     | {"<>": ("=",), "NOT IN": ("IN",), "IN": ("NOT IN",), "IS": ("IS NOT",)}
     | {"AND": ("OR",), "OR": ("AND",)},
+    "braces": {
+        "<=": ("<", ">", ">=", "=="),
+        ">": (">=", "<="),
+        "===": ("!==",),
+        "!==": ("===",),
+        "==": ("!=",),
+        "!=": ("==",),
+        "&&": ("||",),
+        "||": ("&&",),
+    },
     "json": {
         '"<="': ('">"',),
         '">"': ('"<="',),
@@ -74,6 +88,9 @@ _BRANCHES = {
         r"(?m)^(?P<indent> +)WHEN .*\n(?:(?P=indent)(?: .*|END)\n)*",
         r"(?m)^ +ELSE (?!CASE).*\n",
     ],
+    "braces": [
+        r"(?m)^(?P<indent>[ \t]+)if .*\n(?:(?P=indent)[ \t)].*\n)+(?P=indent)\}\n"
+    ],
     "json": [r"(?m)^    \{\n(?:     .*\n)+    \},\n"],
     "jsonlogic": [r"(?m)^(?P<indent> +)\{.*\n(?:(?P=indent)(?: .*|\]\},)\n)*"],
 }
@@ -90,6 +107,10 @@ _GUARDS = {
         r"CAST\(CONVERT\((?P<kept>[^()]+) USING utf8mb4\) AS BINARY\)",
         r"lower\(trim\((?P<kept>[^()]+)\)\)",
         r"(?<=\()'', ",
+    ],
+    "braces": [
+        rf"\s+(?:&&|\|\|)\s+(?:{_BRACKETS}|[^()&|{{\n])+?(?=\s+(?:&&|\|\||\{{)|\s*\))",
+        r"!(?=\w)",
     ],
     "json": [r', "_{10}": true(?=\})', r"(?m)^        \{.*\},\n"],
     "jsonlogic": [
@@ -114,8 +135,10 @@ def mutants(
     tree: Tree, text: str, to: str, dialect: str | None, rng: random.Random, each: int
 ) -> Iterator[Mutant]:
     """At most `each` mutants of each kind."""
-    mask = _masked(text, to, dialect)
     spell = _speller(to, dialect)
+    # The languages that descend from C are damaged alike.
+    to = "braces" if TARGETS[to].runner == "program" else to
+    mask = _masked(text, to, dialect)
     labels = [spell(label) for label in tree.classes]
     edits = {
         "operator": _operators(text, mask, to),
@@ -145,6 +168,9 @@ def thresholds_of(tree: Tree) -> list[float]:
 def _speller(to: str, dialect: str | None) -> Callable[[object], str]:
     if to == "sql":
         return get_dialect(dialect).literal
+    if TARGETS[to].runner == "program":
+        syntax = TARGETS[to].module.LANGUAGE.syntax
+        return lambda value: syntax[kind_of([value], "a value")].literal(value)
 
     def spell(value: object) -> str:
         if to == "python" and not isinstance(value, str):
@@ -160,7 +186,7 @@ def _masked(text: str, to: str, dialect: str | None) -> str:
 
     def hide(match: re.Match[str]) -> str:
         first, size = match[0][0], len(match[0])
-        return "#" * size if first in "#-" else first + "_" * (size - 2) + first
+        return "#" * size if first in "#-/" else first + "_" * (size - 2) + first
 
     return re.sub(_HIDDEN.get(syntax, _HIDDEN["other"]), hide, text)
 
@@ -168,7 +194,9 @@ def _masked(text: str, to: str, dialect: str | None) -> str:
 def _operators(text: str, mask: str, to: str) -> Iterator[_Edit]:
     swaps = _OPERATORS[to]
     pattern = (
-        f"(?<= )(?:{'|'.join(swaps)})(?= )" if to in ("python", "sql") else _STRING
+        _STRING
+        if to.startswith("json")
+        else rf"(?<= )(?:{'|'.join(map(re.escape, swaps))})(?=\s)"
     )
     for match in re.finditer(pattern, mask):
         for new in swaps.get(text[match.start() : match.end()], ()):

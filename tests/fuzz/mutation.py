@@ -26,9 +26,10 @@ from tests.fuzz.results import print_table
 from tests.support.trees import random_tree
 from treegen.model.tree import Column, Tree
 from treegen.targets.options import STYLES
+from treegen.targets.registry import InputForms
 from treegen.verification.artifacts import Artifact
 from treegen.verification.runners import NoAnswer
-from treegen.verification.runners.engines import engines_for
+from treegen.verification.runners.engines import engines_for, input_forms
 
 _MOST_GRID_ROWS = 6_000
 
@@ -48,14 +49,14 @@ class Outcome(NamedTuple):
 class Grid:
     """Every combination of typed values, and then each other spelling in each column."""
 
-    def __init__(self, tree: Tree, engine: str) -> None:
-        self._engine = engine
+    def __init__(self, tree: Tree, inputs: InputForms) -> None:
+        self._inputs = inputs
         domains = {column.name: _domain(tree, column) for column in tree.used_columns}
         self.rows = _product(domains)
         self._allowed = [{treegen.classify(tree, row)} for row in self.rows]
         self._junk: set[int] = set()
         for column in tree.used_columns:
-            name, raws = column.name, _spellings(column, engine)
+            name, raws = column.name, _spellings(column, inputs)
             for context in _product({k: v for k, v in domains.items() if k != name}):
                 for raw in raws:
                     self._add(tree, context, name, raw, domains[name])
@@ -89,11 +90,7 @@ class Grid:
     def _is_right(self, position: int, answer: Any) -> bool:
         if isinstance(answer, NoAnswer):
             return position in self._junk and answer.refused
-        if (
-            answer is None
-            and position in self._junk
-            and self._engine not in ("python", "json")
-        ):
+        if answer is None and position in self._junk and not self._inputs.objects:
             return True
         return self._allowed[position] == {answer}
 
@@ -114,14 +111,16 @@ def run(
     each: int = 3,
 ) -> Iterator[Outcome]:
     """Each tree goes to one engine in one style, for `each` mutants of each kind."""
-    chosen = islice(small_trees(first_seed), trees)
+    candidates = small_trees(first_seed)
     with TemporaryDirectory() as folder:
-        for turn, (seed, tree) in enumerate(chosen):
+        for turn in range(trees):
             engine = engines[turn % len(engines)]
             style = STYLES[turn // len(engines) % len(STYLES)]
-            if (artifact := export_for(tree, engine, style)) is None:
-                continue
-            db, grid = server_for(engine, servers), Grid(tree, engine)
+            exports = ((s, t, export_for(t, engine, style)) for s, t in candidates)
+            seed, tree, artifact = next(found for found in exports if found[2])
+            db, grid = server_for(engine, servers), Grid(
+                tree, input_forms(tree, artifact)
+            )
             path, options = Path(folder, artifact.name), artifact.options
             if grid.behaviour(tree, artifact, db) != "same":
                 raise AssertionError(f"tree {seed} is wrong on {engine} before damage")
@@ -185,10 +184,10 @@ def _domain(tree: Tree, column: Column) -> list[Any]:
     return [*sorted(values), None]
 
 
-def _spellings(column: Column, engine: str) -> list[Any]:
+def _spellings(column: Column, inputs: InputForms) -> list[Any]:
     if column.kind == "text":
-        return ["", *([math.nan, 7] if engine in ("python", "json") else [])]
-    if engine not in ("python", "sqlite", "jsonlogic", "json"):
+        return ["", *([math.nan, 7] if inputs.objects else [])]
+    if inputs.typed_columns or not inputs.text:
         return [math.nan] * (column.kind == "number")
     raws = [None, "", "junk", math.nan]
     if column.kind == "boolean":
@@ -219,7 +218,7 @@ def _counts(outcomes: Sequence[Outcome]) -> list[int]:
 
 @click.command(help=__doc__)
 @click.option("--trees", default=300)
-@engine_options(default=ENGINES[:5])
+@engine_options(default=ENGINES[:-4])
 def main(trees: int, first_seed: int, engines: list[str], db: tuple[str, ...]) -> None:
     outcomes = list(run(trees, engines, first_seed, db))
     heads = (

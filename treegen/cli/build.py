@@ -1,14 +1,21 @@
 """`treegen build`."""
 
-from pathlib import Path
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import Any
 
 import click
 
-from treegen.cli.common import code_options, say
+from treegen.cli.common import code_options, name_options, say
 from treegen.cli.training import progress_line, training_options
+from treegen.errors import TreegenError
 from treegen.learn.options import Request
 from treegen.model.answers import Returns
+from treegen.targets.options import ExportOptions
 from treegen.targets.registry import TARGETS
+
+_CODE = ("python", "sql", "json")
+_REPORTS = ("html", "markdown")
 
 
 @click.command("build")
@@ -20,13 +27,23 @@ from treegen.targets.registry import TARGETS
     multiple=True,
     help="An SQL dialect to write. Repeatable. Default: that of --db, or else sqlite.",
 )
+@click.option(
+    "--to",
+    "others",
+    multiple=True,
+    type=click.Choice(list(TARGETS)),
+    help="Another target to write, beside Python, SQL, JSON and reports. Repeatable.",
+)
 @code_options
+@name_options
 def command(
     request: Request,
     output: Path,
     dialects: tuple[str, ...],
     style: str | None,
     returns: Returns,
+    others: tuple[str, ...],
+    **names: str | None,
 ) -> None:
     """Train, write every artifact, and verify each against the model.
 
@@ -37,6 +54,7 @@ def command(
     Examples:
       treegen build loans.csv --target defaulted -o out
       treegen build loans.csv --target defaulted --dialect duckdb --max-rules 20 -o out
+      treegen build loans.csv --target defaulted --to javascript --to go -o out
       treegen build --db postgresql://host/bank --table loans --target defaulted -o out
     """
     from treegen.cli.folder import MODEL, Folder
@@ -50,31 +68,26 @@ def command(
     from treegen.verification.verifying import verify_texts
 
     default = request.db and dialect_of(request.db)
-    names = dict.fromkeys(get_dialect(name).name for name in dialects or [default])
-    # File name -> its target and dialect.
-    targets = {
-        TARGETS["python"].file: ("python", None),
-        **{f"rules.{name}.sql": ("sql", name) for name in names},
-        TARGETS["json"].file: ("json", None),
-    }
-    reports = {TARGETS[to].file: to for to in ("html", "markdown")}
-    folder = Folder(output, [MODEL, *targets, *reports], training_inputs(request))
+    dialects = tuple(get_dialect(name).name for name in dialects or [default])
+    shared = ExportOptions("", style, returns)
+    planned = _plan([*_CODE, *others, *_REPORTS], dialects, shared, names)
+    folder = Folder(output, [MODEL, *planned], training_inputs(request))
     with progress_line() as progress, run(request, progress) as (tree, cells):
         progress("Exporting")
         code = {
-            name: export(tree, to, style=style, returns=returns, dialect=dialect)
-            for name, (to, dialect) in targets.items()
+            name: export(tree, **vars(options))
+            for name, options in planned.items()
+            if TARGETS[options.to].runner
         }
         rebuild = folder.plan(tree)
         code |= rebuild.code
         progress("Verifying")
-        checks = verify_texts(tree, code, cells, request.db, request.reading)
+        checks = verify_texts(tree, code, cells, request.db, request.reading, planned)
         progress("Writing the report")
-        listing = style if style == "shortest" else None
         texts = {
             MODEL: dumps(tree),
             **code,
-            **{name: export(tree, to, style=listing) for name, to in reports.items()},
+            **{n: export(tree, **vars(o)) for n, o in planned.items() if n not in code},
             **rebuild.documents,
         }
         folder.write(texts, rebuild)
@@ -82,3 +95,34 @@ def command(
     wrote = ("Wrote", f"{output}: {', '.join(texts)}")
     notes = [("Note", note) for note in rebuild.notes]
     say(aligned([*training_summary(tree), *verdicts, wrote, *notes]))
+
+
+def _plan(
+    targets: list[str],
+    dialects: tuple[str, ...],
+    shared: ExportOptions,
+    names: dict[str, Any],
+) -> dict[str, ExportOptions]:
+    """Each file's name -> its options. A target is given those of `names` that it takes."""
+    for name, value in names.items():
+        if value and not any(name in TARGETS[to].options for to in targets):
+            raise TreegenError(
+                f"--{name.replace('_', '-')} applies to none of these targets;"
+                " add one with --to, or leave it out"
+            )
+    planned = {}
+    for to in targets:
+        target = TARGETS[to]
+        own = {name: value for name, value in names.items() if name in target.options}
+        options, file = replace(shared, to=to, **own), PurePath(target.file)
+        if not target.runner:
+            style = shared.style if shared.style == "shortest" else None
+            planned[file.name] = ExportOptions(to, style)
+        elif "dialect" in target.options:
+            for dialect in dialects:
+                name = f"{file.stem}.{dialect}{file.suffix}"
+                planned[name] = replace(options, dialect=dialect)
+        else:
+            stem = own.get(target.named_by_file or "") or file.stem
+            planned[stem + file.suffix] = options
+    return planned

@@ -78,3 +78,11 @@ def returns_option(help: str) -> Callable[[Command], Command]:
         callback=lambda context, option, outputs: as_returns(outputs),
         help=f"{help} Repeatable.",
     )
+
+
+def name_options(command: Command) -> Command:
+    """What the rules are called, in the languages that need a name for them."""
+    package = click.option("--package", help="The Java or Go package.")
+    class_name = click.option("--class-name", help="The Java class. Default: Rules.")
+    prefix = click.option("--prefix", help="How the names in C begin. Default: rules.")
+    return package(class_name(prefix(command)))

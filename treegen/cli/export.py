@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from treegen.cli.common import code_options, pairs_option, write_data
+from treegen.cli.common import code_options, name_options, pairs_option, write_data
 from treegen.errors import MismatchError, TreegenError
 from treegen.files import read_text, reporting, write_texts
 from treegen.targets.options import WRAPS
-from treegen.targets.registry import TARGETS
+from treegen.targets.registry import TARGETS, Target
 
 
 @click.command("export")
@@ -23,6 +23,7 @@ from treegen.targets.registry import TARGETS
 @click.option("--table", help="The table that --wrap reads.")
 @click.option("--view", help="The name of the view that --wrap view creates.")
 @click.option("--alias", help="Qualify SQL columns with this table alias.")
+@name_options
 @click.option("--template", type=Path, help="Render your own Jinja template.")
 @click.option("--check", is_flag=True, help="Write nothing; exit 1 if -o is stale.")
 def command(
@@ -46,6 +47,8 @@ def command(
         )
     if check and output is None:
         raise TreegenError("--check needs the file to compare; add -o FILE")
+    if to and output and not template:
+        options |= _named_by_file(TARGETS[to], output, options)
     text = export(load(model), to or "python", **options)
     inputs = filter(None, [model, template])
     if output is None:
@@ -54,6 +57,16 @@ def command(
         write_texts({output: text}, inputs)
     elif not _holds(output, text):
         raise MismatchError(f"{output} is stale; run this again without --check")
+
+
+def _named_by_file(
+    target: Target, path: Path, options: dict[str, Any]
+) -> dict[str, str]:
+    """`-o Scorer.java` makes the class `Scorer`, as Java would not compile any other."""
+    option = target.named_by_file
+    if not option or options[option] or path.name == target.file:
+        return {}
+    return {option: path.stem} if path.suffix in target.suffixes else {}
 
 
 def _holds(path: Path, text: str) -> bool:

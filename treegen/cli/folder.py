@@ -126,7 +126,7 @@ class Folder:
             if path.is_file() and path.stat().st_size:
                 with reporting(f"cannot read {path}"):
                     ends = _read_ends(path)
-                if not _header(name, ends):
+                if not (_header(name, ends) or self._is_old_jsonlogic(name)):
                     foreign.append(str(path))
         if foreign:
             them = "them" if len(foreign) > 1 else "it"
@@ -134,6 +134,15 @@ class Folder:
                 f"cannot replace {', '.join(foreign)}: treegen did not generate {them};"
                 f" move {them} away, or give -o another folder"
             )
+
+    def _is_old_jsonlogic(self, name: str) -> bool:
+        if name != TARGETS["jsonlogic"].file:
+            return False
+        try:
+            old = load(self._path / MODEL)
+        except TreegenError:
+            return False
+        return any(self._is_export(name, old, o) for o in _jsonlogic_options(old))
 
     def _regenerate(
         self,

@@ -23,6 +23,9 @@ def export(
     table: str | None = None,
     view: str | None = None,
     alias: str | None = None,
+    package: str | None = None,
+    class_name: str | None = None,
+    prefix: str | None = None,
     template: StrPath | None = None,
 ) -> str:
     """The text of one artifact. With `template`, that file decides the layout.

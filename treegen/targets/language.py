@@ -16,6 +16,8 @@ from treegen.rules.conditions import Among, Between, Condition
 
 NameCase = Literal["snake", "camel", "pascal"]
 _LONGEST_NAME = 30
+# The functions that an artifact may have any number of, which no variable may hide.
+_HELPER = re.compile(r"part_?\d+|clean_?(text|number|boolean)_?\d*", re.IGNORECASE)
 
 
 class Variable(NamedTuple):
@@ -103,7 +105,7 @@ class Language:
             stem = _joined(self._words(name), case)[:_LONGEST_NAME].rstrip("_")
             if not stem.isidentifier() or case == "pascal" and not stem[0].isupper():
                 stem = _joined(["column", stem], case).rstrip("_")
-            if stem in self.reserved:
+            if stem in self.reserved or self.most_tests and _HELPER.fullmatch(stem):
                 stem += "_"
             identifier, copies = stem, 1
             while identifier in found:
@@ -111,6 +113,9 @@ class Language:
                 identifier = f"{stem}_{copies}"
             found[identifier] = None
         return list(found)
+
+    def helper_name(self, words: str) -> str:
+        return _joined(words.split(), "snake" if self.case == "snake" else "camel")
 
     def _words(self, name: str) -> list[str]:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
@@ -192,6 +197,11 @@ class Speller:
                 self._language.constant_name(name), kind, condition.sorted_values
             )
         return self.sets[condition.values].name
+
+
+def short_float(number: float) -> str:
+    """A finite number in the fewest digits that are exact, such as `40` or `1e-7`."""
+    return re.sub(r"\.0$|(?<=e)\+0?|(?<=e-)0", "", repr(float(number)))
 
 
 def all_of(tests: Sequence[Test]) -> Test:

@@ -27,6 +27,9 @@ class ExportOptions:
     table: str | None = None
     view: str | None = None
     alias: str | None = None
+    package: str | None = None
+    class_name: str | None = None
+    prefix: str | None = None
 
     @property
     def chosen(self) -> dict[str, Any]:

@@ -42,6 +42,8 @@ class Target(NamedTuple):
     other_suffixes: tuple[str, ...] = ()
     # By default, a deeper tree is nested, since flat rules repeat the tests above them.
     deepest_flat: int | None = None
+    # An option that the file's name must match, as a Java class's does.
+    named_by_file: str | None = None
 
     @property
     def module(self) -> Any:
@@ -58,6 +60,8 @@ class Target(NamedTuple):
 
 
 _OBJECTS = InputForms(objects=True)
+# A struct or a class, whose fields hold text, 64-bit floats and booleans.
+TYPED_ROWS = InputForms(text=False, booleans=False)
 
 TARGETS = {
     "python": Target("rules.py", "targets.python.module", "python", _OBJECTS),
@@ -75,6 +79,13 @@ TARGETS = {
         "jsonlogic",
         InputForms(padding=False, nan=False),
         other_suffixes=(".jsonlogic",),
+    ),
+    "javascript": Target(
+        "rules.mjs",
+        "targets.javascript",
+        "program",
+        _OBJECTS._replace(integers=False),
+        other_suffixes=(".js",),
     ),
     "markdown": Target("report.md", "report.markdown"),
     "html": Target("report.html", "report.html"),

@@ -23,6 +23,7 @@ from treegen.verification.witnesses.spellings import strangers, variants
 
 # These answer 1 and 0 for true and false.
 _NO_BOOLEANS = ("sqlite", "mysql")
+_NEAR_KEY_ROWS = 20
 
 
 class Check:
@@ -62,7 +63,8 @@ class Check:
             rows, leaves = [*compress(rows, kept)], [*compress(leaves, kept)]
         self.add([*map(self._renamed, rows)], leaves)
         if self._inputs.objects:
-            self._add_near_keys(sample)
+            step = len(rows) // _NEAR_KEY_ROWS + 1
+            self._add_near_keys(rows[::step], leaves[::step])
 
     def add(self, rows: Sequence[Row], leaves: Sequence[int]) -> None:
         self.rows += rows
@@ -136,19 +138,18 @@ class Check:
         reached = search.leaves(region)
         return all(self._same(self._answers[leaf], theirs) for leaf, _ in reached)
 
-    def _add_near_keys(self, sample: Sample) -> None:
-        """A few rows under the keys that a careless file would give them."""
+    def _add_near_keys(self, rows: Sequence[Row], leaves: Sequence[int]) -> None:
+        """The rows again, under the keys that a careless file would give them."""
         exact = self.artifact.options.exact_names(self._tree)
-        step = len(sample.rows) // 20 + 1
         for spell in (str.upper, "\ufeff{} ".format):
-            rows = [
+            respelt = [
                 {
                     k if k in exact or fold(spell(k)) != fold(k) else spell(k): v
                     for k, v in self._renamed(row).items()
                 }
-                for row in sample.rows[::step]
+                for row in rows
             ]
-            self.add(rows, sample.leaves[::step])
+            self.add(respelt, leaves)
 
     def _has_small_thousands(self, row: Row) -> bool:
         return any(

@@ -28,10 +28,12 @@ class Verified(NamedTuple):
     witness_rows: int = 0
     data_rows: int = 0
     table: TableReport | None = None
+    # Without an engine, how to get one.
+    advice: str = ""
 
     def __str__(self) -> str:
         if self.engine is None:
-            return f"{self.artifact}: no engine is at hand; `treegen verify` says how to get one"
+            return f"{self.artifact}: no engine is at hand; {self.advice}"
         rows = [f"{self.witness_rows:,} witness rows"]
         if self.data_rows:
             rows.append(f"{self.data_rows:,} data rows")
@@ -51,7 +53,8 @@ def compare(
     records, checks = [], []
     for artifact in artifacts:
         if not (engines := " and ".join(engines_for(tree, artifact, db))):
-            records.append(Verified(artifact.name, None))
+            advice = runner_of(artifact).advice(artifact.options)
+            records.append(Verified(artifact.name, None, advice=advice))
             continue
         checks.append(check := Check(tree, artifact))
         for style in _styles(tree, artifact):

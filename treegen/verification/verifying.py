@@ -77,10 +77,16 @@ def verify_texts(
     data: Any = None,
     db: str | None = None,
     reading: ReadOptions | None = None,
+    assumed: Mapping[Any, ExportOptions] | None = None,
 ) -> list[Verified]:
-    """Verify fresh exports by their file names, skipping those that have no engine."""
-    assumed = ExportOptions("")
-    artifacts = [identify(str(name), text, assumed) for name, text in texts.items()]
+    """Verify fresh exports by their file names, skipping those that have no engine.
+
+    `assumed` gives the options of any that have no header.
+    """
+    artifacts = [
+        identify(str(name), text, (assumed or {}).get(name, ExportOptions("")))
+        for name, text in texts.items()
+    ]
     return _compare(tree, artifacts, data, reading or ReadOptions(), db)
 
 
