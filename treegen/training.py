@@ -17,7 +17,8 @@ from treegen.learn.textbook import is_textbook_form, textbook_frame
 from treegen.model.reading import PLAIN
 from treegen.model.tree import Tree, Value
 from treegen.tables.options import ReadOptions
-from treegen.tables.sources import Source, table_paths
+from treegen.tables.sources import TableSource as Source
+from treegen.tables.sources import table_paths
 
 # Files with more cells than this are counted by DuckDB, and not read into memory.
 MOST_CELLS_IN_MEMORY = 100_000_000

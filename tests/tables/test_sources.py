@@ -21,7 +21,7 @@ from treegen import TreegenError
 from treegen.tables.choices import Choices
 from treegen.tables.formats import decoding, frames
 from treegen.tables.options import ReadOptions
-from treegen.tables.spooling import spool_training_table
+from treegen.tables.reading import spool_training_table
 
 COLUMNS = {
     "text": [" a", "?", None, "007"],

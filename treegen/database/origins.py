@@ -22,15 +22,16 @@ from treegen.emit.sql.dialects import get_dialect
 from treegen.errors import TreegenError
 from treegen.learn.options import Request, TrainOptions
 from treegen.learn.origin import Origin, from_table, spelt_as
-from treegen.tables.cells import SAMPLE_CELLS, Cells
 from treegen.tables.choices import Choices
 from treegen.tables.inference import Findings
 from treegen.tables.kinds import why_set_aside
 from treegen.tables.names import check_names
 from treegen.tables.options import ReadOptions
+from treegen.tables.profile import SAMPLE_CELLS
+from treegen.tables.profile import ColumnProfile as Cells
+from treegen.tables.reading import spool_training_table
 from treegen.tables.sources import table_paths
 from treegen.tables.spellings import MOST_COMPARED
-from treegen.tables.spooling import spool_training_table
 
 # DuckDB spills to disk past this. With Python's own share, the process stays in 2 GiB.
 _DUCKDB_MEMORY = "1GB"

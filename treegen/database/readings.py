@@ -14,9 +14,10 @@ from treegen.errors import TreegenError
 from treegen.model.reading import PLAIN, Reading
 from treegen.model.tree import Column
 from treegen.tables.batch import Batch
-from treegen.tables.cells import Cells, Fault
 from treegen.tables.inference import Findings
 from treegen.tables.kinds import Context, plan_column
+from treegen.tables.profile import ColumnProfile as Cells
+from treegen.tables.profile import Fault
 
 # 32-bit floats that a driver reports to fewer digits than the engine compares.
 NARROW_FLOATS = {("postgresql", "real"), ("mysql", "float")}

@@ -25,7 +25,7 @@ class Origin:
     found: Findings
     name: str | None
     # The rows as they were stored, unless they are too many for memory.
-    cells: sources.Source | None = None
+    cells: sources.TableSource | None = None
     # The columns of 32-bit floats that a database's driver rounds.
     narrow_floats: Sequence[str] = ()
 

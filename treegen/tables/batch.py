@@ -1,4 +1,4 @@
-"""Some consecutive rows of a table, as every source hands them over."""
+"""The batch of consecutive rows that every source yields, and errors about its cells."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from treegen.limits import MAX_CELL_BYTES
 # written: text from a file or a sheet, to be cleaned and given kinds.
 # strings: text in Python, to be given kinds but not cleaned.
 # typed:   values that have their kinds already.
-Cells = Literal["written", "strings", "typed"]
+CellForm = Literal["written", "strings", "typed"]
 
 
 def frame_of(columns: Mapping[str, pl.Series], rows: int) -> pl.DataFrame:
@@ -21,10 +21,21 @@ def frame_of(columns: Mapping[str, pl.Series], rows: int) -> pl.DataFrame:
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=rows)
 
 
+def raise_all(errors: Sequence[TreegenError]) -> None:
+    """Raise the errors of several columns as one, so that one run names them all."""
+    if len(errors) > 1:
+        listed = " ".join(f"({i}) {error}." for i, error in enumerate(errors, 1))
+        types = set(map(type, errors))
+        error_type = types.pop() if len(types) == 1 else TreegenError
+        raise error_type(f"{len(errors)} columns cannot be read: {listed}")
+    if errors:
+        raise errors[0]
+
+
 @dataclass(frozen=True)
 class Batch:
     frame: pl.DataFrame
-    cells: Cells
+    cells: CellForm
     # For messages: the table's name, and each row's number in `unit`s.
     origin: str
     positions: Sequence[int] | pl.Series
@@ -37,7 +48,7 @@ class Batch:
     # A sentence for each row left out that might have been data.
     notes: tuple[str, ...] = ()
 
-    def fault(self, row: int, column: str, problem: str) -> TreegenError:
+    def cell_error(self, row: int, column: str, problem: str) -> TreegenError:
         """An error that gives a cell's place and value, and then `problem`."""
         value: Any = self.frame[column][row]
         return TreegenError(
@@ -49,7 +60,7 @@ class Batch:
         sizes = self.frame.select(pl.col(pl.String).str.len_bytes().max())
         for name, size in sizes.row(0, named=True).items() if sizes.width else ():
             if (size or 0) > MAX_CELL_BYTES:
-                raise self.fault(
+                raise self.cell_error(
                     self.frame[name].str.len_bytes().arg_max() or 0,
                     name,
                     f"is over the {MAX_CELL_BYTES >> 20} MiB limit for a cell;"

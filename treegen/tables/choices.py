@@ -11,7 +11,7 @@ from treegen.tables.spellings import Merging
 
 @dataclass(frozen=True)
 class Roles:
-    """The same by the table's own names. An ignored column has no role."""
+    """`Choices` under the table's own column names. An ignored column has no role."""
 
     target: str
     of: dict[str, Role]

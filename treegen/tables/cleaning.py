@@ -1,4 +1,4 @@
-"""Give a file the cleaning that it needs and that a model's readings lack, and say so."""
+"""Clean a file's cells for scoring, and note where the model's readings would not."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,10 +11,10 @@ from treegen.model.reading import Reading
 from treegen.model.tree import Column, Tree, Value
 from treegen.rules.wording import describe_value
 from treegen.tables.batch import Batch
-from treegen.tables.cells import ALWAYS_MISSING, Cells, Fault, clean
-from treegen.tables.numbers import ASK_DECIMAL, Numbers, file_mark
+from treegen.tables.numbers import ASK_DECIMAL, OTHER_MARK, Numbers, file_mark
 from treegen.tables.options import ReadOptions
 from treegen.tables.parsing import DTYPES, Unreadable, read_column, respell
+from treegen.tables.profile import ALWAYS_MISSING, ColumnProfile, Fault, clean
 from treegen.tables.spellings import may_be_a_code, written_text
 
 
@@ -32,28 +32,24 @@ class Cleaner:
             for node in tree.nodes
             if node.split and node.split.missing is not None
         }
-        self._cells: dict[str, Cells] = {}
+        self._profiles: dict[str, ColumnProfile] = {}
+        self._numbers: dict[str, Numbers] = {}
         self._hint: str | None = None
         # The decimal mark with which a column's earlier batches were read.
         self._marks: dict[str, str] = {}
         # The model's name for a column -> the first cell that it would read otherwise.
         self.notes: dict[str, str] = {}
 
-    def survey(self, batch: Batch, columns: Mapping[str, Column]) -> None:
-        """Look at a batch's numbers, under the table's names, before any is read."""
+    def profile(self, batch: Batch, columns: Mapping[str, Column]) -> None:
+        """Call this before `read`, with the model's columns under the table's names."""
         if batch.cells != "written":
             return
         for name, column in columns.items():
             if column.kind == "number":
-                self._cells.setdefault(name, Cells(self._missing)).add(
-                    batch.frame[name]
-                )
-        numbers = [Numbers(cells) for cells in self._cells.values()]
-        self._hint = file_mark(numbers)
-        if self._hint is None and any(column.is_doubtful for column in numbers):
-            # Another column may confirm a decimal point, but never rescales a used one.
-            others = (Numbers(Cells.of(column)) for column in batch.frame)
-            self._hint = "." if file_mark(others) == "." else None
+                profile = self._profiles.setdefault(name, ColumnProfile(self._missing))
+                profile.add(batch.frame[name])
+                self._numbers[name] = Numbers(profile)
+        self._hint = file_mark(self._numbers.values())
 
     def read(self, batch: Batch, raw: pl.Series, column: Column) -> pl.Series:
         if batch.cells == "written" and column.kind == "text":
@@ -101,17 +97,14 @@ class Cleaner:
 
     def _number_reading(self, batch: Batch, name: str, own: Reading) -> Reading:
         """The file's way of writing numbers, with the model's own markers."""
-        numbers = Numbers(self._cells[name])
+        numbers = self._numbers[name]
         try:
-            mark = (
-                self._options.decimal
-                or numbers.mark_beside(own)
-                or numbers.decimal_mark(batch.separator, self._hint)
-            )
+            mark = self._options.decimal or self._decimal_mark(batch, numbers, own)
             found = numbers.reading(mark)
         except Fault as fault:
             raise fault.place([batch], name) from None
-        if numbers.has_marks and self._marks.setdefault(name, mark) != mark:
+        has_marks = any((*numbers.evidence.values(), *numbers.ambiguous.values()))
+        if has_marks and self._marks.setdefault(name, mark) != mark:
             raise TreegenError(
                 f"{batch.origin}, column {name!r}: later rows do not fit the decimal"
                 f" mark that the first were read with; {ASK_DECIMAL}"
@@ -125,6 +118,23 @@ class Cleaner:
             missing=(*found.missing, *own.missing),
             spellings=(*found.spellings, *own.spellings),
         )
+
+    def _decimal_mark(self, batch: Batch, numbers: Numbers, own: Reading) -> str:
+        """The model's own mark, if training met a comma and this column agrees."""
+        other = OTHER_MARK[own.decimal]
+        is_unexplained = own.thousands != other and numbers.ambiguous[other]
+        if "," in (own.decimal, own.thousands) and not (
+            numbers.evidence[other] or is_unexplained
+        ):
+            return own.decimal
+        try:
+            return numbers.decimal_mark(batch.separator, self._hint)
+        except Fault:
+            # A column that the model does not use may confirm a point, but not a comma.
+            columns = (Numbers(ColumnProfile.of(column)) for column in batch.frame)
+            if self._hint or file_mark(columns) != ".":
+                raise
+            return numbers.decimal_mark(batch.separator, ".")
 
     def _compare(self, raw: pl.Series, column: Column, values: pl.Series) -> None:
         try:

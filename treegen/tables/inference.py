@@ -9,17 +9,17 @@ import polars as pl
 from treegen.errors import TreegenError
 from treegen.model.reading import Reading
 from treegen.model.tree import Column
-from treegen.tables.batch import Batch
-from treegen.tables.cells import SAMPLE_CELLS, Cells, Fault, raise_all
+from treegen.tables.batch import Batch, raise_all
 from treegen.tables.choices import Choices, Roles
-from treegen.tables.kinds import Context, Plan, plan_column, why_set_aside
+from treegen.tables.kinds import PHONE_NAME, Context, Plan, plan_column, why_set_aside
 from treegen.tables.numbers import Numbers, file_mark, with_markers
 from treegen.tables.options import ReadOptions
 from treegen.tables.parsing import Unreadable, is_text, read_column
+from treegen.tables.profile import SAMPLE_CELLS, ColumnProfile, Fault
 from treegen.tables.records import stack
-from treegen.tables.sources import Source
+from treegen.tables.sources import TableSource
 from treegen.tables.spellings import text_reading
-from treegen.tables.typed import unmarked, usable
+from treegen.tables.typed import with_basic_type, without_markers
 
 _PLAIN_NUMBER = r"-?(0|[1-9][0-9]*)(\.[0-9]+)?"
 
@@ -43,9 +43,11 @@ class Findings:
         count: Callable[[], Mapping[str, int]] | None,
         padded: bool = False,
     ) -> None:
-        """Look at a text column's distinct cells. Without `count`, they are only some."""
+        """Look at a text column's distinct cells. Without `count`, they are a sample."""
         if not self.written and self.roles.of[name] == "feature":
-            sample = Cells.of(pl.Series(sorted(cells)[:SAMPLE_CELLS], dtype=pl.String))
+            sample = ColumnProfile.of(
+                pl.Series(sorted(cells)[:SAMPLE_CELLS], dtype=pl.String)
+            )
             if why := why_set_aside(name, sample, written=False):
                 self.set_aside[name] = why
                 return
@@ -67,28 +69,28 @@ class Findings:
 
 
 def type_columns(
-    source: Source, choices: Choices, reading: ReadOptions, kept_bytes: int = 0
+    source: TableSource, choices: Choices, options: ReadOptions, kept_bytes: int = 0
 ) -> tuple[Findings, Iterable[pl.DataFrame]]:
     """The usable columns, some rows at a time, with their text still as it was written.
 
-    Written cells are read twice, to survey and to convert, unless they are kept.
+    Written cells are read twice, to profile and to convert, unless they are kept.
     """
     batches = source.batches()
     first = next(batches)
     if first.cells == "typed":
-        return _keep_types([first, *batches], choices, reading)
+        return _keep_types([first, *batches], choices, options)
     if first.cells == "strings" and first.frame.is_empty():
         raise _no_rows(first)
     roles = choices.roles(first.frame.columns, first.origin)
-    found = Findings(roles, reading.missing, first.cells == "written")
-    columns = {name: Cells(reading.missing) for name in roles.of}
+    found = Findings(roles, options.missing, first.cells == "written")
+    columns = {name: ColumnProfile(options.missing) for name in roles.of}
     kept: list[Batch] = []
     rows, size = 0, 0.0
     for batch in chain([first], batches):
         if batch.cells != first.cells:
             raise _mixed_formats(batch)
-        for name, cells in columns.items():
-            cells.add(batch.frame[name])
+        for name, profile in columns.items():
+            profile.add(batch.frame[name])
         rows += batch.frame.height
         found.notes += batch.notes
         size += batch.frame.estimated_size() + 16 * batch.frame.height * len(columns)
@@ -99,16 +101,16 @@ def type_columns(
         source = replace(source, batches=lambda: iter(kept))
 
     hint = file_mark(Numbers(c) for c in columns.values() if not c.is_text)
-    context = Context(reading.decimal, first.separator, hint)
+    context = Context(options.decimal, first.separator, hint)
     plans: dict[str, Plan] = {}
     errors = []
-    for name, cells in columns.items():
-        if roles.of[name] == "feature" and (why := why_set_aside(name, cells)):
+    for name, profile in columns.items():
+        if roles.of[name] == "feature" and (why := why_set_aside(name, profile)):
             # A separator at the start of each line makes a column with nothing in it.
-            found.set_aside |= {name: why} if cells.shapes else {}
+            found.set_aside |= {name: why} if profile.shapes else {}
             continue
         try:
-            plans[name] = plan_column(name, roles.of[name], cells, context)
+            plans[name] = plan_column(name, roles.of[name], profile, context)
         except Fault as fault:
             errors.append(fault.place(source.batches(), name))
     raise_all(errors)
@@ -117,7 +119,7 @@ def type_columns(
     return found, _converted(source, plans)
 
 
-def _converted(source: Source, plans: dict[str, Plan]) -> Iterator[pl.DataFrame]:
+def _converted(source: TableSource, plans: dict[str, Plan]) -> Iterator[pl.DataFrame]:
     for batch in source.batches():
         yield pl.DataFrame({n: _convert(batch, n, plan) for n, plan in plans.items()})
 
@@ -130,21 +132,21 @@ def _convert(batch: Batch, name: str, plan: Plan) -> pl.Series:
         return read_column(column, batch.frame[name], plan.whole)
     except Unreadable as fault:
         problem = "cannot be read like the rest of its column; correct it"
-        raise batch.fault(fault.row, name, problem) from None
+        raise batch.cell_error(fault.row, name, problem) from None
 
 
 def _keep_types(
-    batches: list[Batch], choices: Choices, reading: ReadOptions
+    batches: list[Batch], choices: Choices, options: ReadOptions
 ) -> tuple[Findings, list[pl.DataFrame]]:
-    if odd := next((batch for batch in batches if batch.cells != "typed"), None):
-        raise _mixed_formats(odd)
+    if other := next((batch for batch in batches if batch.cells != "typed"), None):
+        raise _mixed_formats(other)
     if not any(batch.frame.height for batch in batches):
         raise _no_rows(batches[0])
     roles = choices.roles(batches[0].frame.columns, batches[0].origin)
-    found, columns, errors = Findings(roles, reading.missing), {}, []
+    found, columns, errors = Findings(roles, options.missing), {}, []
     for name in roles.of:
         try:
-            if (values := _typed_column(batches, name, found, reading)) is not None:
+            if (values := _typed_column(batches, name, found, options)) is not None:
                 columns[name] = values
         except TreegenError as error:
             errors.append(error)
@@ -153,11 +155,13 @@ def _keep_types(
 
 
 def _typed_column(
-    batches: list[Batch], name: str, found: Findings, reading: ReadOptions
+    batches: list[Batch], name: str, found: Findings, options: ReadOptions
 ) -> pl.Series | None:
     role = found.roles.of[name]
-    raw, markers = unmarked(stack([b.frame[name] for b in batches]), reading.missing)
-    values = usable(raw)
+    raw, markers = without_markers(
+        stack([b.frame[name] for b in batches]), options.missing
+    )
+    values = with_basic_type(raw)
     if isinstance(values, str) and role != "feature":
         raise TreegenError(
             f"column {name!r} cannot be used, since {values}; convert it to text or numbers"
@@ -167,18 +171,22 @@ def _typed_column(
         return None
     if is_text(values) and role != "numeric":
         return values
-    if role == "feature" and (why := why_set_aside(name, Cells())):
-        found.set_aside[name] = why
-        return None
+    if role == "feature":
+        profile = ColumnProfile()
+        if PHONE_NAME.search(name):  # other typed numbers need no look at their digits
+            profile = ColumnProfile.of(values.drop_nulls().head(SAMPLE_CELLS))
+        if why := why_set_aside(name, profile, written=False):
+            found.set_aside[name] = why
+            return None
     plan = Plan("boolean", Reading(missing=tuple(sorted(markers))))
     if is_text(values):
         try:
-            cells = Cells.of(values, reading.missing)
-            plan = plan_column(name, role, cells, Context(reading.decimal))
+            profile = ColumnProfile.of(values, options.missing)
+            plan = plan_column(name, role, profile, Context(options.decimal))
         except Fault as fault:
             raise fault.place(batches, name) from None
     elif values.dtype.is_numeric():
-        plan = Plan("number", with_markers(plan.reading, reading.missing))
+        plan = Plan("number", with_markers(plan.reading, options.missing))
     found.readings[name] = plan.reading
     whole = replace(
         batches[0], frame=values.to_frame(name), positions=range(1, len(values) + 1)

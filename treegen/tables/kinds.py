@@ -1,4 +1,4 @@
-"""Decide what a column of written cells is, from the whole of it."""
+"""Decide from a column's profile whether it is text, numbers, booleans or no feature."""
 
 import re
 from typing import Literal, NamedTuple
@@ -6,19 +6,43 @@ from typing import Literal, NamedTuple
 from treegen.model.keys import SPACES
 from treegen.model.reading import PLAIN, Reading
 from treegen.model.tree import Kind
-from treegen.tables.cells import DATE, DATE_DIGITS, PHONE, Cells, Fault
-from treegen.tables.numbers import Numbers, padding_of
+from treegen.tables.numbers import Numbers, base_reading
+from treegen.tables.profile import ColumnProfile, Fault
 
 DATES = "it holds dates or times"
-# What the user said that a column is, if anything.
+# What the user said that a column is; "feature" if they said nothing.
 Role = Literal["target", "categorical", "numeric", "feature"]
 
-_MOST = 0.9
-_FEW_AMOUNTS = 20
-_PHONE_NAME = re.compile(r"(?i)phone|mobile|(^|[\W_])(tel|fax)($|[\W_])")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_DAY = "(?:[0-2]?[0-9]|3[01])"
+_YEAR = "(?:1[6-9]|2[0-9]|99)[0-9]{2}"
+_TIME = r"[0-9]{1,2}:[0-5][0-9](?::[0-9]{2}(?:[.,][0-9]+)?)? ?(?:[ap]m)? ?(?:[a-z]{1,4})?(?:[+-][0-9:]{2,5})?"
+_DATE_FORMS = (
+    rf"{_YEAR}[-/.] ?{_DAY}[-/.] ?{_DAY}\.?",
+    rf"{_DAY}[-/.]{_DAY}[-/.]{_YEAR}",
+    rf"{_DAY}[-/]{_DAY}[-/][0-9]{{2}}",
+    r"[0-3][0-9]\.[01][0-9]\.[0-9]{2}",
+    rf"{_YEAR}[-/](?:0[1-9]|1[0-2])",
+    rf"{_DAY}(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*[0-9]{{2,4}}",
+    rf"{_MONTH} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
+    rf"{_MONTH}[- /]'?(?:{_YEAR}|[0-9]{{2}})|[0-9]{{1,4}}-{_MONTH}",
+    rf"{_YEAR}[년年] ?{_DAY}[월月] ?{_DAY}[일日]",
+)
+_DATE = (
+    rf"(?i:(?:[a-z]{{3,9}},? )?(?:{'|'.join(_DATE_FORMS)})(?:,?[ T_]{_TIME})?|{_TIME})"
+)
+_DATE_DIGITS = "(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])(?:0[1-9]|[12][0-9]|3[01])"
+_PHONE = r"\+[0-9][0-9 ().-]{6,}[0-9]{2}|(\([0-9]{2,4}\) ?|[0-9]{2,4}[-.])[0-9]{3,4}[-. ][0-9]{4}"
+# Plain numbers are phone numbers, or a spreadsheet's dates, only under such a name.
+PHONE_NAME = re.compile(r"(?i)phone|mobile|(^|[\W_])(tel|fax)($|[\W_])")
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|datum|dob|created|updated|opened|closed|joined))(?![a-z])|Date"
+)
 _WITH_UNIT = re.compile(
     r"[+-]?[09][09., ]*( ?°[CF]?| [^\W\d]{1,7}(/\w+)?[09]?|[a-z]{2,3}|[가-힣]{1,2}|-)"
 )
+_MOST = 0.9
+_FEW_AMOUNTS = 20
 
 
 class Plan(NamedTuple):
@@ -38,116 +62,95 @@ class Context(NamedTuple):
     hint: str | None = None
 
 
-def why_set_aside(name: str, cells: Cells, written: bool = True) -> str | None:
+def why_set_aside(
+    name: str, profile: ColumnProfile, written: bool = True
+) -> str | None:
     """Why a column that the user has said nothing about is no feature."""
+    share = profile.share
     if re.fullmatch(r"Unnamed: \d+|\(column \d+\)", name):
         return "it has no name"
-    if not any("9" in shape for shape in cells.shapes):
+    if not any("9" in shape for shape in profile.shapes):
         return None
-    if cells.share(DATE) >= _MOST or (written and cells.share(DATE_DIGITS) == 1):
+    serial = r"|[1-5][0-9]{4}([.,][0-9]+)?" if _DATE_NAME.search(name) else ""
+    if share(_DATE) >= _MOST or (written and share(_DATE_DIGITS + serial) == 1):
         return DATES
-    phone = "[0-9 ()+.-]{7,}" if _PHONE_NAME.search(name) else PHONE
-    is_fraction = cells.share(r"[+-]?[0-9]*\.[0-9]*") >= _MOST
-    return (
-        "it holds phone numbers" if cells.share(phone) >= _MOST > is_fraction else None
-    )
+    # Not a fraction, though pandas adds .0 to whole numbers in a column with gaps.
+    loose = r"(?![+-]?[0-9]*\.[0-9]*$)[0-9 ()+.-]{7,}|[0-9]{7,}\.0"
+    is_phone = share(loose if PHONE_NAME.search(name) else _PHONE) >= _MOST
+    return "it holds phone numbers" if is_phone else None
 
 
-def plan_column(name: str, role: Role, cells: Cells, context: Context) -> Plan:
+def plan_column(
+    name: str, role: Role, profile: ColumnProfile, context: Context
+) -> Plan:
     """A column that cannot be read is a `Fault`."""
-    if role != "numeric" and (cells.is_text or not cells.shapes):
+    if role != "numeric" and (profile.is_text or not profile.shapes):
         return Plan("text")
-    words = {shape.strip(SPACES).lower() for shape in cells.shapes}
+    words = {shape.strip(SPACES).lower() for shape in profile.shapes}
     if role != "numeric" and words <= {"true", "false"}:
-        trim = padding_of([*cells.shapes, *cells.markers])
-        markers = sorted({marker.strip(trim) for marker in cells.markers})
-        return Plan("boolean", Reading(trim, tuple(markers)))
-    numbers = Numbers(cells)
-    likely = context.given or numbers.likely
-    fitting = numbers.fitting[likely]
-    others = cells.shapes.keys() - fitting
-    if role != "numeric":
-        if not numbers.has_fractions(likely) and (
-            plan := _plan_codes(name, cells, fitting)
-        ):
-            return plan
-        is_dressed = any(re.search("[^-+.,09 eE]", shape) for shape in fitting)
-        if role == "categorical" and (others or is_dressed):
-            return Plan("text")
-        if others and not _are_slips(cells, fitting, others):
-            return _plan_words(
-                name, cells, fitting, numbers.fitting["."] | numbers.fitting[","]
-            )
-    if others:
+        return Plan("boolean", base_reading(profile))
+    numbers = Numbers(profile)
+    mark = context.given or numbers.likely
+    if role != "numeric" and (plan := _plan_text(name, role, numbers, mark)):
+        return plan
+    if others := profile.shapes.keys() - numbers.valid[mark]:
         fix = "correct it, or add it to --missing"
         if role != "numeric":
             fix += f", or read the column as text with --categorical {name!r}"
         raise Fault(others, f"is not a number like the rest of its column; {fix}")
     try:
         mark = context.given or numbers.decimal_mark(context.separator, context.hint)
-        reading = numbers.reading(mark)
+        whole = not numbers.has_fractions(mark) and not _overflows(numbers, mark)
+        return Plan("number", numbers.reading(mark), whole)
     except Fault:
         if role == "categorical":
             return Plan("text")
         raise
-    whole = not numbers.has_fractions(mark) and not _are_too_long(cells, fitting)
-    return Plan("number", reading, whole)
 
 
-def _plan_codes(name: str, cells: Cells, numbers: set[str]) -> Plan | None:
-    """Among whole numbers, 01234 is a code, and so is one too long for an integer."""
-    if _are_too_long(cells, numbers):
+def _plan_text(name: str, role: Role, numbers: Numbers, mark: str) -> Plan | None:
+    """None if the column is numbers, perhaps with some typing errors."""
+    profile, valid = numbers.profile, numbers.valid[mark]
+    others = profile.shapes.keys() - valid
+    if not numbers.has_fractions(mark):
+        if _overflows(numbers, mark):
+            return Plan("text")
+        if any(re.fullmatch("[+-]?0[09]+", shape.strip(SPACES)) for shape in valid):
+            note = (
+                f"column {name!r} has leading zeros, as codes do, so it is text;"
+                f" if it holds amounts, compare them by size with --numeric {name!r}"
+            )
+            return Plan("text", note=None if others else note)
+    if role == "categorical" and (others or re.search("[^-+.,09 eE]", "".join(valid))):
         return Plan("text")
-    if not any(re.fullmatch("[+-]?0[09]+", shape.strip(SPACES)) for shape in numbers):
+    if not others or _are_typing_errors(profile, valid, others):
         return None
-    note = (
-        f"column {name!r} has leading zeros, as codes do, so it is text;"
-        f" if it holds amounts, compare them by size with --numeric {name!r}"
-    )
-    return Plan("text", note=note if numbers == cells.shapes.keys() else None)
-
-
-def _are_too_long(cells: Cells, numbers: set[str]) -> bool:
-    digits = max((sum(map(str.isdigit, shape)) for shape in numbers), default=0)
-    return (
-        digits > 19
-        or digits == 19
-        and any(
-            re.fullmatch("[+-]?[0-9]{19}", cell) and abs(int(cell)) >= 2**63
-            for cell in cells.sample
-        )
-    )
-
-
-def _are_slips(cells: Cells, numbers: set[str], others: set[str]) -> bool:
-    """Tell slips among numbers from categories (2, 4, more) and mixed codes (A/5, 17)."""
-    good, bad = cells.count(numbers), cells.count(others)
-    if good > 2 and bad <= max(1, good / 100):
-        return True
-    distinct = cells.distinct(numbers)
-    measured = distinct > 10 or (good > bad and distinct == good)
-    return measured and (
-        bad <= good / 10 or max(len(others), cells.distinct(others)) <= 3
-    )
-
-
-def _plan_words(name: str, cells: Cells, fitting: set[str], numbers: set[str]) -> Plan:
-    """Text, unless it is numbers with units, each of which would become a category."""
-    amounts = numbers | {
-        s for s in cells.shapes if _WITH_UNIT.fullmatch(s.strip(SPACES))
-    }
-    if amounts == fitting or cells.count(amounts) < _MOST * cells.shapes.total():
+    # Numbers with units would each become a category, which must not pass unnoticed.
+    amounts = {s for s in others if _WITH_UNIT.fullmatch(s.strip(SPACES))}
+    amounts = amounts.union(*numbers.valid.values())
+    if amounts == valid or profile.count(amounts) < _MOST * profile.shapes.total():
         return Plan("text")
-    if cells.distinct(amounts) <= _FEW_AMOUNTS:
-        example = min(
-            cell.strip() for cell in cells.sample if not cell.strip().isdigit()
-        )
-        note = (
-            f"column {name!r} is read as text, since {example!r} is not a plain number"
-        )
-        return Plan("text", note=note)
-    problem = (
-        "is not a plain number; remove the units from the column,"
-        f" or use --categorical {name!r} or --ignore {name!r}"
+    if profile.distinct(amounts) > _FEW_AMOUNTS:
+        fix = f"remove the units from the column, or use --categorical {name!r}"
+        problem = f"is not a plain number; {fix} or --ignore {name!r}"
+        raise Fault(amounts - valid, problem)
+    cell = min(cell.strip() for cell in profile.sample if not cell.strip().isdigit())
+    note = f"column {name!r} is read as text, since {cell!r} is not a plain number"
+    return Plan("text", note=note)
+
+
+def _overflows(numbers: Numbers, mark: str) -> bool:
+    """Whether a whole number is too large for 64 bits."""
+    long = (c for c in numbers.profile.sample if re.fullmatch("[+-]?[0-9]{19}", c))
+    return any(abs(int(cell)) >= 2**63 for cell in long) or any(
+        sum(map(str.isdigit, shape)) > 19 for shape in numbers.valid[mark]
     )
-    raise Fault(amounts - fitting, problem)
+
+
+def _are_typing_errors(profile: ColumnProfile, valid: set[str], rest: set[str]) -> bool:
+    """Tell stray words from categories (2, 4, more) and from mixed codes (A/5, 17)."""
+    good, bad = profile.count(valid), profile.count(rest)
+    distinct = profile.distinct(valid)
+    are_amounts = distinct > 10 or (good > bad and distinct == good)
+    are_few = bad <= good / 10 or max(len(rest), profile.distinct(rest)) <= 3
+    return (good > 2 and bad <= max(1, good / 100)) or (are_amounts and are_few)

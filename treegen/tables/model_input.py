@@ -1,6 +1,7 @@
 """Read a table's columns as a model does."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
@@ -13,16 +14,15 @@ from treegen.errors import TreegenError
 from treegen.model.keys import cell_of, fold
 from treegen.model.tree import Column, Tree
 from treegen.model.values import KIND_WORDS, kind_of
-from treegen.tables.batch import Batch, frame_of
-from treegen.tables.cells import raise_all
+from treegen.rules.measures import counted
+from treegen.tables.batch import Batch, frame_of, raise_all
 from treegen.tables.cleaning import Cleaner
 from treegen.tables.formats.frames import ORIGIN, from_array
 from treegen.tables.names import match_columns
 from treegen.tables.options import ReadOptions
 from treegen.tables.parsing import DTYPES, Unreadable
 from treegen.tables.records import series_of
-from treegen.tables.skipped import announced
-from treegen.tables.sources import Source, open_source
+from treegen.tables.sources import TableSource, open_source
 
 
 class WrongType(TreegenError):
@@ -30,18 +30,18 @@ class WrongType(TreegenError):
 
 
 class ModelInput:
-    """Each batch as it came, with the columns that the tree uses as it sees them."""
+    """Yields each batch, and the model's columns after their readings."""
 
     def __init__(
         self,
         tree: Tree,
         columns: list[Column],
-        reading: ReadOptions,
+        options: ReadOptions,
         batches: Iterable[Batch],
     ) -> None:
         self._columns, self._batches = columns, batches
         self._exact_names = tree.confusable_names
-        self._cleaner = Cleaner(tree, reading)
+        self._cleaner = Cleaner(tree, options)
 
     def __iter__(self) -> Iterator[tuple[Batch, pl.DataFrame]]:
         return ((batch, self._read(batch)) for batch in self._batches)
@@ -75,19 +75,20 @@ class ModelInput:
         if batch.frame.shape == (0, 0):
             return pl.DataFrame(schema={c.name: DTYPES[c.kind] for c in self._columns})
         names = self.names(batch)
-        self._cleaner.survey(batch, {names[c.name]: c for c in self._columns})
-        values, errors = {}, []
+        self._cleaner.profile(batch, {names[c.name]: c for c in self._columns})
+        values: dict[str, pl.Series] = {}
+        errors: list[TreegenError] = []
         for column in self._columns:
             name = names[column.name]
             try:
                 raw = self._under_any_key(batch, name)
                 values[column.name] = self._cleaner.read(batch, raw, column)
             except Unreadable as fault:
-                errors.append(batch.fault(fault.row, name, _wrong_type(column)))
-        try:
-            raise_all(errors)
-        except TreegenError as error:
-            raise WrongType(str(error)) from None
+                wrong = batch.cell_error(fault.row, name, _wrong_type(column))
+                errors.append(WrongType(str(wrong)))
+            except TreegenError as error:
+                errors.append(error)
+        raise_all(errors)
         return frame_of(values, batch.frame.height)
 
     def _under_any_key(self, batch: Batch, name: str) -> pl.Series:
@@ -101,13 +102,13 @@ class ModelInput:
             )
             if is_near and (strays := raw.is_null() & other.is_not_null()).any():
                 problem = f"is under a key that others spell {name!r}; spell them alike"
-                raise batch.fault(strays.arg_true()[0], other.name, problem)
+                raise batch.cell_error(strays.arg_true()[0], other.name, problem)
         return raw
 
 
 @contextmanager
 def model_batches(
-    tree: Tree, data: Any, reading: ReadOptions, with_target: bool = False
+    tree: Tree, data: Any, options: ReadOptions, with_target: bool = False
 ) -> Iterator[ModelInput]:
     columns = {column.name: column for column in tree.known_columns}
     if with_target:
@@ -118,8 +119,8 @@ def model_batches(
         data = from_array(data, [column.name for column in tree.columns])
     elif isinstance(data, Iterator):
         data = list(data)
-    read = partial(ModelInput, tree, list(columns.values()), reading)
-    if isinstance(data, Source):
+    read = partial(ModelInput, tree, list(columns.values()), options)
+    if isinstance(data, TableSource):
         yield read(data.batches())
         return
     if isinstance(data, list | tuple) and data and all(map(_is_record, data)):
@@ -127,8 +128,19 @@ def model_batches(
         return
     # A tree of one leaf needs no column, but a workbook's sheet must still be found.
     wanted = list(columns) or [column.name for column in tree.columns]
-    with open_source(data, reading, wanted, True, scoring=not with_target) as source:
-        yield read(announced(source.batches()))
+    with open_source(data, options, wanted, True, scoring=not with_target) as source:
+        yield read(_warning_of_skipped_rows(source.batches()))
+
+
+def _warning_of_skipped_rows(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same batches, and after the last a warning if any row was left out."""
+    skipped: Counter[str] = Counter()
+    for batch in batches:
+        skipped.update(batch.skipped)
+        yield batch
+    if skipped:
+        kinds = ", ".join(counted(rows, kind) for kind, rows in skipped.items())
+        warnings.warn(f"skipped {kinds}", stacklevel=1)
 
 
 def _is_record(item: Any) -> bool:
@@ -139,14 +151,15 @@ def _is_record(item: Any) -> bool:
 def _records_batch(tree: Tree, rows: Any, columns: Iterable[Column]) -> Batch:
     """Each row's cells as `classify` finds them, so that an absent key is missing."""
     exact, found = tree.confusable_names, {}
-    for name, *_, reading in columns:
+    for column in columns:
+        name = column.name
         cells = [
             row[name] if name in row else cell_of(row, name, exact) for row in rows
         ]
-        # Such a reading tells 5 from 5.0, which one type of number would not.
-        as_they_are = bool(reading.float_thousands)
+        # This reading tells 5 from 5.0, so the cells must keep their own types.
+        keeps_types = bool(column.reading.float_thousands)
         found[name] = (
-            pl.Series(name, cells, pl.Object) if as_they_are else series_of(name, cells)
+            pl.Series(name, cells, pl.Object) if keeps_types else series_of(name, cells)
         )
     return Batch(frame_of(found, len(rows)), "typed", ORIGIN, range(1, len(rows) + 1))
 

@@ -1,4 +1,4 @@
-"""Find how a column writes its numbers, from the shapes of its cells."""
+"""Infer how a column writes its numbers, from the shapes of its cells."""
 
 import math
 import re
@@ -7,21 +7,24 @@ from contextlib import suppress
 from dataclasses import replace
 
 from treegen.model.keys import SPACES
-from treegen.model.reading import Reading
-from treegen.tables.cells import Cells, Fault
+from treegen.model.reading import Pairs, Reading
+from treegen.tables.profile import ColumnProfile, Fault
+
+ASK_DECIMAL = "say which is the decimal mark with --decimal . or --decimal ,"
+OTHER_MARK = {".": ",", ",": "."}
 
 _SYMBOL = "[A-Z]{0,2}[$]|[%¢£¥₠-⃀￠￡￥￦]"
-_DRESSED = re.compile(r'"?(\(.*\)|[^()]*)"?', re.DOTALL)
-_PLAIN_CHARACTERS = dict(
+_TO_ASCII = dict(
     zip(
         "−–－＋．，’\xa0\u2009\u202f(０１２３４５６７８９",
         "---+.,'   -0123456789",
         strict=True,
     )
 ) | {")": "", '"': ""}
+_TRANSLATION = str.maketrans(_TO_ASCII)
 _INFINITY = re.compile("[+-]?inf(inity)?", re.IGNORECASE)
-# How a spreadsheet's accounting format writes zero.
-_DASH = re.compile(f"({_SYMBOL}) *- *|- *({_SYMBOL})")
+_ACCOUNTING_ZERO = re.compile(f"({_SYMBOL}) *- *|- *({_SYMBOL})")
+# The grammar for each decimal mark. Indian numbers have groups of two digits.
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(([0-9]+[{mark}]?[0-9]*|[{mark}][0-9]+)([eE][+-]?[0-9]+)?|[1-9][0-9]{{0,2}}"
@@ -29,74 +32,46 @@ _NUMBER = {
     )
     for mark, groups, size in ((".", ", '", "2,3"), (",", ". '", "3"))
 }
-# Fewer cells than this may be slips, and do not speak for another column.
-_CONVINCING_CELLS = 5
-_OTHER = {".": ",", ",": "."}
-ASK_DECIMAL = "say which is the decimal mark with --decimal . or --decimal ,"
 
 
 class Numbers:
-    """The shapes of one column that are numbers, with either decimal mark."""
+    """The shapes of one column that are numbers, for each decimal mark."""
 
-    def __init__(self, cells: Cells) -> None:
-        self._cells = cells
-        # Shape -> its digits, signs and marks alone.
-        self._bare = {shape: _bare(shape) for shape in cells.shapes}
-        self._worded = {s for s in cells.shapes if _word_of(s.strip(SPACES))}
-        self.fitting = {
-            mark: {s for s, bare in self._bare.items() if pattern.fullmatch(bare)}
-            | self._worded
+    def __init__(self, profile: ColumnProfile) -> None:
+        self.profile = profile
+        self._bare = bare = {shape: _bare(shape) for shape in profile.shapes}
+        self._words = {s for s in bare if _word_value(s.strip(SPACES))}
+        self.valid = {
+            mark: {s for s in bare if pattern.fullmatch(bare[s])} | self._words
             for mark, pattern in _NUMBER.items()
         }
-        self._only = {m: self.fitting[m] - self.fitting[_OTHER[m]] for m in _OTHER}
-        # 1.234 and 1,234 are numbers with either mark, but not the same ones.
-        both = self.fitting["."] & self.fitting[","]
-        self._open = {m: {s for s in both if m in self._bare[s]} for m in _OTHER}
-        # The mark that more cells need than need the other.
-        self.likely = max(_OTHER, key=lambda mark: cells.count(self._only[mark]))
-
-    @property
-    def is_doubtful(self) -> bool:
-        return any(self._open.values()) and not self._only[self.likely]
-
-    @property
-    def has_marks(self) -> bool:
-        return any((*self._open.values(), *self._only.values()))
-
-    @property
-    def shown_mark(self) -> str | None:
-        """The decimal mark that this column shows the others, if it is all numbers."""
-        rows = self._cells.count(self._only[self.likely])
-        least = 1 if self.likely == "." else _CONVINCING_CELLS
-        is_all = len(self.fitting[self.likely]) == len(self._cells.shapes)
-        return self.likely if is_all and rows >= least else None
+        both = self.valid["."] & self.valid[","]
+        # 3,5 is a number with only one of the marks, so it is evidence for that mark.
+        self.evidence = {mark: self.valid[mark] - both for mark in _NUMBER}
+        # 1,234 is a number with either mark, but not the same number.
+        self.ambiguous = {m: {s for s in both if m in bare[s]} for m in _NUMBER}
+        self.likely = max(_NUMBER, key=lambda mark: profile.count(self.evidence[mark]))
 
     def has_fractions(self, mark: str) -> bool:
         fraction = re.compile(rf"[{mark}]0*9|[a-z]", re.IGNORECASE).search
-        return any(fraction(self._bare[shape]) for shape in self.fitting[mark])
-
-    def mark_beside(self, known: Reading) -> str | None:
-        """The decimal mark of a model's reading, if that explains every mark here."""
-        mark, other = known.decimal, _OTHER[known.decimal]
-        says_more = mark == "," or known.thousands == ","
-        strays = self._only[other] or known.thousands != other and self._open[other]
-        return mark if says_more and not strays else None
+        return any(fraction(self._bare[shape]) for shape in self.valid[mark])
 
     def decimal_mark(self, separator: str | None, hint: str | None) -> str:
-        """`hint` is the mark that the rest of the file shows. Doubt is a `Fault`."""
-        mark, count = self.likely, self._cells.count
-        if proof := self._only[mark]:
-            rescaled = self._open[_OTHER[mark]]
-            is_sure = any(_OTHER[mark] in self._bare[shape] for shape in proof)
-            usual = hint == mark or count(proof | self._open[mark]) >= count(rescaled)
+        """`hint` is the mark of the file's other columns. Ambiguity is a `Fault`."""
+        mark, count = self.likely, self.profile.count
+        if evidence := self.evidence[mark]:
+            rescaled = self.ambiguous[OTHER_MARK[mark]]
+            is_grouped = any(OTHER_MARK[mark] in self._bare[s] for s in evidence)
+            is_usual = count(evidence | self.ambiguous[mark]) >= count(rescaled)
+            is_shown = count(evidence) > 1 and (is_grouped or is_usual)
             # In a workbook, 1.234 may be a number cell among text such as 2,5.
-            typed = mark == "," and separator is None
-            if not rescaled or not typed and (is_sure or usual and count(proof) > 1):
+            may_be_typed = mark == "," and separator is None
+            if not rescaled or ((is_shown or hint == mark) and not may_be_typed):
                 return mark
             problem = "has another decimal mark than most of its column; correct it, or"
-            raise Fault(proof, f"{problem} {ASK_DECIMAL}")
-        points, commas = self._open["."], self._open[","]
-        symbols = set(_symbols(points | commas)) - {"%"}
+            raise Fault(evidence, f"{problem} {ASK_DECIMAL}")
+        points, commas = self.ambiguous["."], self.ambiguous[","]
+        symbols = _symbols(points | commas) - {"%"}
         if not points | commas or hint == "." or (symbols and symbols <= {"$", "£"}):
             return "."
         if hint == "," and (separator == ";" or not points):
@@ -108,69 +83,51 @@ class Numbers:
         raise Fault(points | commas, problem)
 
     def reading(self, mark: str) -> Reading:
-        """The steps that these cells need. Each must be a number with this mark."""
-        shapes = sorted(self.fitting[mark] - self._worded)
-        trim = padding_of([*self._cells.shapes, *self._cells.markers])
-        words = sorted({shape.strip(trim) for shape in self._worded})
-        groups = {
-            s: m["group"]
-            for s in shapes
-            if (m := _NUMBER[mark].fullmatch(self._bare[s]))
-        }
-        thousands, *others = sorted(
-            set(filter(None, groups.values())) or {""}, reverse=True
-        )
-        if others:
-            odd = [shape for shape, group in groups.items() if group in others]
-            raise Fault(odd, "has another thousands mark than the rest of its column")
-        reading = Reading(
-            trim,
-            tuple(sorted({marker.strip(trim) for marker in self._cells.markers})),
-            tuple((word, _word_of(word)) for word in words),
-            replace=self._replacements([shape.strip(trim) for shape in shapes], shapes),
+        """The steps that the column's numbers need, with this decimal mark."""
+        shapes, base = self.valid[mark] - self._words, base_reading(self.profile)
+        matches = {s: _NUMBER[mark].fullmatch(self._bare[s]) for s in shapes}
+        groups = {s: m["group"] for s, m in matches.items() if m and m["group"]}
+        thousands = max(groups.values(), default="")
+        if others := [shape for shape in groups if groups[shape] != thousands]:
+            raise Fault(
+                others, "has another thousands mark than the rest of its column"
+            )
+        words = sorted({shape.strip(base.trim) for shape in self._words})
+        reading = replace(
+            base,
+            spellings=tuple((word, _word_value(word)) for word in words),
+            replace=_replacements(shapes, base.trim),
             thousands=thousands,
             decimal=mark,
         )
         if thousands == "." and not reading.replace and not self.has_fractions(mark):
-            reading = replace(reading, float_thousands=self._float_thousands(shapes))
-        return with_markers(reading, self._cells.missing)
-
-    def _replacements(
-        self, trimmed: list[str], shapes: list[str]
-    ) -> tuple[tuple[str, str], ...]:
-        symbols = sorted(set(_symbols(shapes)))
-        bare = [s for s in shapes if "9" in s and not _symbols([s])]
-        if len(symbols) > 1 or (symbols == ["%"] and bare):
-            odd = bare if len(symbols) == 1 else [s for s in shapes if symbols[-1] in s]
-            raise Fault(odd, "is not in the unit of the rest of its column; convert it")
-        characters = set("".join(trimmed))
-        if characters & {"０", "９"}:
-            characters.update("０１２３４５６７８９")
-        pairs = [(symbol, "") for symbol in symbols]
-        pairs += [pair for pair in _PLAIN_CHARACTERS.items() if pair[0] in characters]
-        partial = Reading(replace=tuple(pairs))
-        if any("- " in partial.plain_number(shape) for shape in trimmed):
-            pairs.append(("- ", "-"))
-        return tuple(pairs)
-
-    def _float_thousands(self, shapes: list[str]) -> tuple[float, ...]:
-        """Where a whole float may be a number of thousands, by the sizes of the cells."""
-        bare = [self._bare[shape] for shape in shapes if "9" in shape]
-        if any("," in text or text.count(".") > 1 for text in bare):
-            return 0, 0
-        digits = [sum(map(str.isdigit, text)) for text in bare]
-        least, most_thousands = 10 ** (min(digits) - 1), 10 ** (max(digits) - 3)
-        middle = min(round(math.sqrt(least * most_thousands)), 1000)
-        return min(least, middle), max(most_thousands, middle)
+            bounds = _float_thousands([self._bare[s] for s in shapes if "9" in s])
+            reading = replace(reading, float_thousands=bounds)
+        return with_markers(reading, self.profile.missing)
 
 
 def file_mark(columns: Iterable[Numbers]) -> str | None:
-    marks = {column.shown_mark for column in columns} - {None}
+    """The decimal mark of the columns that leave no doubt, if they agree."""
+    marks = set()
+    for column in columns:
+        mark, shapes = column.likely, column.profile.shapes
+        # Fewer cells may be typing errors. A comma needs more, as 8,10 may be a list.
+        enough = 5 if mark == "," else min(2, shapes.total() or 1)
+        if column.profile.count(column.evidence[mark]) >= enough and (
+            column.valid[mark] - column.ambiguous[OTHER_MARK[mark]] == shapes.keys()
+        ):
+            marks.add(mark)
     return marks.pop() if len(marks) == 1 else None
 
 
+def base_reading(profile: ColumnProfile) -> Reading:
+    """The padding and the markers of a number or boolean column."""
+    trim = padding_of([*profile.shapes, *profile.markers])
+    return Reading(trim, tuple(sorted({cell.strip(trim) for cell in profile.markers})))
+
+
 def padding_of(cells: Iterable[str]) -> str:
-    """The characters to trim from these cells; a space too, if there are any."""
+    """The characters to trim from these cells. Any padding implies a space too."""
     found: set[str] = set()
     for cell in cells:
         if (inner := cell.strip(SPACES)) != cell:
@@ -179,7 +136,7 @@ def padding_of(cells: Iterable[str]) -> str:
 
 
 def with_markers(reading: Reading, missing: Iterable[str]) -> Reading:
-    """A number such as -999 must never pass for a value, though training saw none."""
+    """Record a marker such as -999 even if training saw none, or it reads as a value."""
     markers = set(reading.missing)
     for marker in missing:
         with suppress(ValueError):
@@ -188,20 +145,51 @@ def with_markers(reading: Reading, missing: Iterable[str]) -> Reading:
     return replace(reading, missing=tuple(sorted(markers)))
 
 
+def _replacements(shapes: set[str], trim: str) -> Pairs:
+    symbols = sorted(_symbols(shapes))
+    problem = "is not in the unit of the rest of its column; convert it"
+    if len(symbols) > 1:
+        raise Fault([s for s in shapes if symbols[-1] in s], problem)
+    if symbols == ["%"] and (bare := [s for s in shapes if "9" in s and "%" not in s]):
+        raise Fault(bare, problem)
+    characters = {character for shape in shapes for character in shape.strip(trim)}
+    if characters & {"０", "９"}:
+        characters.update("０１２３４５６７８９")
+    pairs = [(symbol, "") for symbol in symbols]
+    pairs += [pair for pair in _TO_ASCII.items() if pair[0] in characters]
+    replaced = Reading(replace=tuple(pairs)).plain_number
+    if any("- " in replaced(shape.strip(trim)) for shape in shapes):
+        pairs.append(("- ", "-"))
+    return tuple(pairs)
+
+
+def _float_thousands(shapes: list[str]) -> tuple[float, ...]:
+    """`Reading.float_thousands`, from the lengths of the smallest and largest cells."""
+    if any("," in shape or shape.count(".") > 1 for shape in shapes):
+        return 0, 0
+    digits = [sum(map(str.isdigit, shape)) for shape in shapes]
+    least, most_thousands = 10 ** (min(digits) - 1), 10 ** (max(digits) - 3)
+    middle = min(round(math.sqrt(least * most_thousands)), 1000)
+    return min(least, middle), max(most_thousands, middle)
+
+
 def _bare(shape: str) -> str:
+    """Only the digits, signs and marks. Parentheses around them are a minus sign."""
     text = shape.strip(SPACES)
     if text.isascii() and not re.search('[$%()"]', text):
         return text
-    if not _DRESSED.fullmatch(text) or re.search(rf"[09]({_SYMBOL}) *[09]", text):
+    is_inside = re.search(rf"[09]({_SYMBOL}) *[09]", text)
+    if is_inside or not re.fullmatch(r'(?s)"?(\(.*\)|[^()]*)"?', text):
         return shape
-    text = re.sub(_SYMBOL, "", text).translate(str.maketrans(_PLAIN_CHARACTERS))
-    return text.replace("- ", "-").replace("９", "9").strip()
+    return re.sub(_SYMBOL, "", text).translate(_TRANSLATION).replace("- ", "-").strip()
 
 
-def _symbols(shapes: Iterable[str]) -> list[str]:
-    return [symbol for shape in shapes for symbol in re.findall(_SYMBOL, shape)]
+def _symbols(shapes: Iterable[str]) -> set[str]:
+    return set(re.findall(_SYMBOL, " ".join(shapes)))
 
 
-def _word_of(cell: str) -> str:
+def _word_value(cell: str) -> str:
     """The number that a cell with no digit stands for; empty if it is none."""
-    return cell if _INFINITY.fullmatch(cell) else "0" * bool(_DASH.fullmatch(cell))
+    if _ACCOUNTING_ZERO.fullmatch(cell):
+        return "0"
+    return cell if _INFINITY.fullmatch(cell) else ""

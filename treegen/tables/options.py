@@ -1,4 +1,4 @@
-"""The choices that settle what a table leaves ambiguous."""
+"""The user's options for reading a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -19,9 +19,9 @@ from treegen.files import STANDARD_INPUT, StrPath, explain, refuse_url, reportin
 from treegen.runtime import let_ctrl_c_end_a_wait
 from treegen.tables.batch import Batch
 from treegen.tables.formats.arff import ARFF_START, arff_batches
-from treegen.tables.formats.clutter import Purpose
 from treegen.tables.formats.decoding import TextBlocks
 from treegen.tables.formats.delimited import delimited_batches
+from treegen.tables.formats.extra_rows import Purpose
 from treegen.tables.formats.frames import memory_batch
 from treegen.tables.formats.json_records import json_batches
 from treegen.tables.names import check_names, match_columns
@@ -36,7 +36,7 @@ _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]')
 
 
 @dataclass(frozen=True)
-class Source:
+class TableSource:
     # The base name of the file or pattern; None for a table in memory or in a pipe.
     name: str | None
     # Each call reads from the start, and gives at least one batch.
@@ -46,21 +46,21 @@ class Source:
 @contextmanager
 def open_source(
     data: Any,
-    reading: ReadOptions,
+    options: ReadOptions,
     wanted: Sequence[str],
     only_wanted: bool = False,
     *,
     scoring: bool = False,
-) -> Iterator[Source]:
+) -> Iterator[TableSource]:
     """`wanted` names columns that must be there, which helps to find the header.
 
     With `scoring`, a row that only may not be data, such as a row of totals, is kept.
     """
     purpose = Purpose(wanted, scoring)
     if not (paths := table_paths(data)):
-        _refuse_unused(reading, "a table in memory", "sheet", "columns")
+        _refuse_unused(options, "a table in memory", "sheet", "columns")
         batch = memory_batch(data, wanted if only_wanted else None)
-        yield Source(None, lambda: iter([batch]))
+        yield TableSource(None, lambda: iter([batch]))
         return
     with ExitStack() as stack:
         # A pipe can be read only once, so it is kept in a file.
@@ -70,14 +70,14 @@ def open_source(
             names: list[str] = []
             for path in paths:
                 for batch in _file_batches(
-                    path, copies.get(path, path), reading, purpose
+                    path, copies.get(path, path), options, purpose
                 ):
                     if path == paths[0]:
                         names = batch.frame.columns
                     yield _aligned(batch, names, paths[0])
 
         given = data if isinstance(data, str | os.PathLike) else paths[0]
-        yield Source(None if copies else os.path.basename(given), batches)
+        yield TableSource(None if copies else os.path.basename(given), batches)
 
 
 def table_paths(data: Any) -> list[str]:
@@ -149,7 +149,7 @@ def _reading(origin: str) -> Iterator[None]:
 
 
 def _file_batches(
-    name: str, path: str, reading: ReadOptions, purpose: Purpose
+    name: str, path: str, options: ReadOptions, purpose: Purpose
 ) -> Iterator[Batch]:
     origin = _origin(name)
     with _reading(origin), open(path, "rb") as file:
@@ -157,24 +157,24 @@ def _file_batches(
         if start.startswith(_WORKBOOKS):
             from treegen.tables.formats.workbook import workbook_batch
 
-            yield workbook_batch(file.read(), origin, reading, purpose)
+            yield workbook_batch(file.read(), origin, options, purpose)
             return
-        _refuse_unused(reading, origin, "sheet")
+        _refuse_unused(options, origin, "sheet")
         if start.startswith(_PARQUET + b"\x15") or name.lower().endswith(".parquet"):
-            _refuse_unused(reading, origin, "columns")
+            _refuse_unused(options, origin, "columns")
             yield from _parquet_batches(path, origin)
             return
         stream = gzip.GzipFile(fileobj=file) if start.startswith(_GZIP) else file
-        text = TextBlocks(cast(IO[bytes], stream), origin, reading.encoding)
+        text = TextBlocks(cast(IO[bytes], stream), origin, options.encoding)
         head, plain_name = text.peek(), name.lower().removesuffix(".gz")
         if ARFF_START.match(head) or plain_name.endswith(".arff"):
-            _refuse_unused(reading, origin, "columns")
+            _refuse_unused(options, origin, "columns")
             yield from arff_batches(text)
         elif _JSON_START.match(head) or re.search(r"\.(nd)?jsonl?$", plain_name):
-            _refuse_unused(reading, origin, "columns")
+            _refuse_unused(options, origin, "columns")
             yield from json_batches(text)
         else:
-            yield from delimited_batches(text, reading, purpose)
+            yield from delimited_batches(text, options, purpose)
 
 
 def _parquet_batches(path: str, origin: str) -> Iterator[Batch]:
@@ -203,7 +203,7 @@ def _aligned(batch: Batch, names: list[str], first: str) -> Batch:
     return replace(batch, frame=pl.DataFrame(columns))
 
 
-def _refuse_unused(reading: ReadOptions, origin: str, *options: str) -> None:
-    for option in options:
-        if getattr(reading, option):
-            raise TreegenError(f"--{option} does not apply to {origin}; leave it out")
+def _refuse_unused(options: ReadOptions, origin: str, *names: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise TreegenError(f"--{name} does not apply to {origin}; leave it out")

@@ -7,8 +7,8 @@ from unicodedata import normalize
 
 from treegen.model.keys import SPACES
 from treegen.model.reading import Reading
-from treegen.tables.cells import ALWAYS_MISSING, clean
 from treegen.tables.numbers import padding_of
+from treegen.tables.profile import ALWAYS_MISSING, clean
 
 # A column with more values holds identifiers or prose, and its spellings are left alone.
 MOST_COMPARED = 100_000
@@ -22,7 +22,7 @@ _MOST_SHOWN = 4
 
 
 def written_text(cell: str) -> str:
-    """A file's cell without padding, or the quotes that a space before them left on."""
+    """A file's cell without padding. After a leading space, CSV keeps the quotes too."""
     text = clean(cell)
     if cell[:1] == " " and len(text) > 1 and text[0] == text[-1] == '"':
         return clean(text[1:-1].replace('""', '"'))
@@ -96,7 +96,7 @@ def _to_merge(
     if merging != "auto" or not groups:
         return groups if merging == "merge" else []
     are_answers = {text.lower() for text in texts} <= _BOOLEAN_WORDS
-    # Where plain words are in several cases, so are the short ones beside them.
+    # If ordinary words vary in case here, short values do too, and are not codes.
     if are_answers or not all(may_be_a_code(group[0]) for group in groups):
         return groups
     return [group for group in groups if len({normalize("NFC", t) for t in group}) == 1]
@@ -118,7 +118,7 @@ def _commonest(
 
 
 def _other_cases(categories: set[str], merging: Merging) -> dict[str, str]:
-    """A column that is typed in several cases will be again, for its other values too."""
+    """Where case varied in training, expect every category in the usual cases later."""
     return {
         change(category): category
         for category in sorted(categories)
@@ -158,7 +158,9 @@ def _notes(
             f" apart as codes; --merge-spellings {name!r} makes them one value"
         )
     near = [
-        g for g in _groups(categories, _outline) if len(set(map(str.casefold, g))) > 1
+        g
+        for g in _groups(categories, _loose_form)
+        if len(set(map(str.casefold, g))) > 1
     ]
     if near:
         notes.append(
@@ -168,11 +170,11 @@ def _notes(
     return notes
 
 
-def _outline(text: str) -> str:
-    """Text without the accents, case and stray punctuation that a reader would overlook."""
+def _loose_form(text: str) -> str:
+    """Without what a reader overlooks: accents, case, letter width and stray punctuation."""
     if not text.isascii():
-        text = re.sub("[\u0300-\u036f]", "", normalize("NFD", text))
-    inner = text.casefold().strip(SPACES + ".,;:!'\"")
+        text = re.sub("[\u0300-\u036f]", "", normalize("NFKD", text))
+    inner = text.casefold().strip(SPACES + ".,;:!'\"\0")
     if not inner.isalnum():
         inner = re.sub(r"(?<=[^\W\d])[-_ ]+(?=[^\W\d])", "", inner)
     return inner if any(map(str.isalpha, inner)) else text

@@ -1,4 +1,4 @@
-"""Take a column that has a type already, as one that the learner can use."""
+"""Convert a typed column to text, booleans or numbers, which the learner can use."""
 
 import datetime
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _TIMES = (datetime.date, datetime.time, datetime.timedelta)
 _OTHER = "it holds values that are not text, numbers or booleans"
 
 
-def usable(values: pl.Series) -> pl.Series | str:
+def with_basic_type(values: pl.Series) -> pl.Series | str:
     """The column as text, booleans or numbers; or else why it cannot be used."""
     dtype = values.dtype
     if dtype.is_temporal():
@@ -35,8 +35,10 @@ def usable(values: pl.Series) -> pl.Series | str:
     return _OTHER
 
 
-def unmarked(column: pl.Series, missing: Sequence[str]) -> tuple[pl.Series, set[str]]:
-    """Without the user's markers, which may be all that mixed its types; and those."""
+def without_markers(
+    column: pl.Series, missing: Sequence[str]
+) -> tuple[pl.Series, set[str]]:
+    """The column without the user's markers, which may mix its types, and those found."""
     if column.dtype != pl.Object or not missing:
         return column, set()
     items = column.to_list()
@@ -48,7 +50,7 @@ def unmarked(column: pl.Series, missing: Sequence[str]) -> tuple[pl.Series, set[
 def _from_objects(column: pl.Series) -> pl.Series | str:
     values = series_of(column.name, column.to_list())
     if values.dtype != pl.Object:
-        return usable(values)
+        return with_basic_type(values)
     present = [value for value in values.to_list() if value is not None]
     if not any(isinstance(value, _SCALARS) for value in present):
         return DATES if isinstance(present[0], _TIMES) else _OTHER

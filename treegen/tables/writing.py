@@ -18,7 +18,7 @@ from treegen.tables.batch import Batch
 
 # A spreadsheet runs any text that starts with one of these.
 _FORMULA_START = r"^[\s\x00\u200b\ufeff]*[=+\-@＝＋－＠]"
-# Except that a signed number is a number, and bare signs, as in the labels + and -, text.
+# Signed numbers are harmless, and so are bare signs, such as the labels + and -.
 _NUMBER = r"\p{Sc}? ?[.,]?\d[\d.,'’\s]*(?:[eE][+-]?\d+)? ?[%\p{Sc}]?"
 _HARMLESS = rf"^\s*(?:[+-](?:{_NUMBER})|[+-]+|[=@])\s*$"
 

@@ -84,7 +84,7 @@ def _numbers(batch: Batch, name: str) -> pl.Series:
         if not (unread := numbers.is_null() & cells.is_not_null()).any():
             return numbers
     problem = "is not a number, as its attribute declares; correct it, or write ?"
-    raise batch.fault(unread.arg_true()[0], name, problem)
+    raise batch.cell_error(unread.arg_true()[0], name, problem)
 
 
 def _row(line: str, width: int, origin: str, number: int) -> list[str | None]:

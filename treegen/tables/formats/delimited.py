@@ -16,14 +16,15 @@ from treegen.errors import TreegenError
 from treegen.limits import MAX_CELL_BYTES, MAX_COLUMNS, MAX_LINE_CELLS
 from treegen.tables.batch import Batch
 from treegen.tables.formats import splitting
-from treegen.tables.formats.clutter import (
+from treegen.tables.formats.decoding import TextBlocks, count_lines
+from treegen.tables.formats.extra_rows import (
     EMPTY_ROW,
     REPEATED_HEADER,
     Purpose,
     data_rows,
     repeats_header,
+    without_totals,
 )
-from treegen.tables.formats.decoding import TextBlocks, count_lines
 from treegen.tables.formats.header import SAMPLE_ROWS, find_header
 from treegen.tables.names import fold
 from treegen.tables.options import ReadOptions, is_separator
@@ -39,9 +40,16 @@ Parsed = tuple[pl.DataFrame, Sequence[int] | pl.Series, Counter[str]]
 
 
 def delimited_batches(
-    text: TextBlocks, reading: ReadOptions, purpose: Purpose
+    text: TextBlocks, options: ReadOptions, purpose: Purpose
 ) -> Iterator[Batch]:
-    block, separator, wanted = text.block(), reading.separator, purpose.wanted
+    return without_totals(lambda: _batches(text, options, purpose), purpose)
+
+
+def _batches(
+    text: TextBlocks, options: ReadOptions, purpose: Purpose
+) -> Iterator[Batch]:
+    text.rewind()
+    block, separator, wanted = text.block(), options.separator, purpose.wanted
     if (hint := _EXCEL_HINT.match(block)) and is_separator(hint[1]):
         separator, block = separator or hint[1], block[hint.end() :]
     block = block.lstrip("\r\n")
@@ -52,9 +60,9 @@ def delimited_batches(
     if not rows and block.strip():
         # Reading the first line again says what is wrong with it.
         _parse_rows(block, text, separator, [])
-    if not reading.columns and _has_row_names(rows, sample, separator, sought):
+    if not options.columns and _has_row_names(rows, sample, separator, sought):
         rows[0].insert(0, "")
-    header = find_header(rows, text.origin, wanted, reading.columns)
+    header = find_header(rows, text.origin, wanted, options.columns)
     block = block[sum(map(len, sample[: ends[header.start]])) :]
     names, headings = list(header.headings), list(header.headings.values())
     if len(names) == 1 and _runs_together(names[0], wanted):
@@ -82,7 +90,7 @@ def delimited_batches(
             skipped,
         )
         batch.check_cell_sizes()
-        yield data_rows(batch, reading, purpose, is_first)
+        yield data_rows(batch, options, purpose, is_first)
         is_first = False
 
 

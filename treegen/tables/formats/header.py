@@ -79,12 +79,12 @@ def _header_position(rows: Rows, sought: set[str]) -> int:
             candidates.append(position)
             widest = size
 
-    def merit(position: int) -> tuple[bool, int, bool]:
+    def rank(position: int) -> tuple[bool, int, bool]:
         named = len(sought.intersection(rows[position]))
         wide = sizes[position] * 2 > usual
         return wide and named > 0, named, wide
 
-    return max(candidates, key=merit)
+    return max(candidates, key=rank)
 
 
 def _is_data(names: Sequence[str], body: Rows, sought: set[str]) -> bool:

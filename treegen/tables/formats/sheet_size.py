@@ -2,20 +2,24 @@
 
 calamine makes room for every cell up to the farthest one with a value, and ends the
 process if it cannot. One stray cell in the far corner of a sheet is enough. The size
-that a sheet declares may be wrong, so its cells are counted.
+that a sheet declares may be wrong, so its cells are measured.
 """
 
 import io
 import zipfile
 from functools import lru_cache
+from string import ascii_uppercase, digits
 from typing import IO
 from xml.parsers import expat
+
+import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.limits import MAX_SHEET_CELLS, is_too_sparse
 
 _CHUNK_BYTES = 1 << 20
-_DIGITS = "0123456789"
+_CELL_TAG = r"[<:]c[ \t\r\n/>]"
+_USUAL_CELL_TAG = r'<c r="[A-Z]{1,3}[0-9]{1,7}"(?: (?:s|t|cm)="[0-9a-zA-Z]*")* ?/?>'
 
 
 def check_sheet_sizes(content: bytes, origin: str) -> None:
@@ -25,7 +29,29 @@ def check_sheet_sizes(content: bytes, origin: str) -> None:
         for name in archive.namelist():
             if "worksheets/" in name.lower() and name.lower().endswith(".xml"):
                 with archive.open(name) as sheet:
-                    _check(sheet, origin)
+                    if not _is_clearly_small(sheet):
+                        sheet.seek(0)
+                        _check(sheet, origin)
+
+
+def _is_clearly_small(sheet: IO[bytes]) -> bool:
+    """A quick check of the cells' addresses, which spares most sheets the XML parser."""
+    rows = columns = 0
+    rest = b""
+    while chunk := sheet.read(_CHUNK_BYTES):
+        # The last tag may be cut short, so it waits for the next chunk.
+        whole, bracket, last = (rest + chunk).rpartition(b"<")
+        rest, text = bracket + last, pl.Series([whole.decode("latin-1")]).str
+        tags = text.extract_all(_USUAL_CELL_TAG)[0]
+        if not whole or len(tags) != text.count_matches(_CELL_TAG)[0]:
+            return False
+        places = tags.str.slice(len('<c r="')).str.split_exact('"', 1).struct[0].str
+        numbers = places.strip_chars_start(ascii_uppercase).cast(pl.Int64)
+        rows = max([rows, *numbers.top_k(1)])
+        columns = max([columns, *map(_column, places.strip_chars_end(digits).unique())])
+    cells = rows * columns
+    is_small = 0 < cells <= MAX_SHEET_CELLS and not is_too_sparse(cells, 0)
+    return is_small and rest.startswith(b"</")
 
 
 def _check(sheet: IO[bytes], origin: str) -> None:
@@ -53,7 +79,7 @@ def _measure(sheet: IO[bytes]) -> tuple[int, int, int]:
         # A row or a cell that does not give its place follows the one before.
         if tag == "c":
             if place := attributes.get("r"):
-                letters = place.rstrip(_DIGITS)
+                letters = place.rstrip(digits)
                 column, row = _column(letters), int(place[len(letters) :])
             else:
                 column += 1
@@ -78,5 +104,5 @@ def _measure(sheet: IO[bytes]) -> tuple[int, int, int]:
 
 @lru_cache(maxsize=1 << 14)
 def _column(letters: str) -> int:
-    digits = reversed(letters.upper()[:7])
-    return sum((ord(letter) - 64) * 26**i for i, letter in enumerate(digits))
+    backwards = reversed(letters.upper()[:7])
+    return sum((ord(letter) - 64) * 26**i for i, letter in enumerate(backwards))

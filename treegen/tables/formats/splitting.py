@@ -63,7 +63,8 @@ def requoted(block: str, separator: str) -> str:
 
 
 def _rewrite_padded(block: str, separator: str, replacement: Any) -> str:
-    if separator == " " or not (' "' in block or '" ' in block):
+    # A search for one character is much faster than a search for two.
+    if separator == " " or '"' not in block or not (' "' in block or '" ' in block):
         return block
     edge = rf"[^{re.escape(separator)}\r\n]"
     quoted = rf'(?<!{edge})( *+)("(?:[^"]++|"")*+")( *+)(?!{edge})'

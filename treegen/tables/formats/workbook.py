@@ -8,7 +8,7 @@ import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.tables.batch import Batch
-from treegen.tables.formats.clutter import Purpose, data_rows
+from treegen.tables.formats.extra_rows import Purpose, data_rows, without_totals
 from treegen.tables.formats.header import SAMPLE_ROWS, find_header, header_names
 from treegen.tables.formats.sheet_size import check_sheet_sizes
 from treegen.tables.names import fold
@@ -16,12 +16,12 @@ from treegen.tables.options import ReadOptions
 
 
 def workbook_batch(
-    content: bytes, origin: str, reading: ReadOptions, purpose: Purpose
+    content: bytes, origin: str, options: ReadOptions, purpose: Purpose
 ) -> Batch:
     try:
         check_sheet_sizes(content, origin)
         book = fastexcel.read_excel(content)
-        sheet = _choose_sheet(book, origin, reading, purpose.wanted)
+        sheet = _choose_sheet(book, origin, options, purpose.wanted)
         frame = _cells(book, sheet)
     except (fastexcel.FastExcelError, BadZipFile, RuntimeError) as error:
         raise TreegenError(
@@ -30,32 +30,33 @@ def workbook_batch(
         ) from error
     origin = f"{origin}, sheet {sheet!r}"
     sample = frame.head(SAMPLE_ROWS).fill_null("").rows()
-    header = find_header(sample, origin, purpose.wanted, reading.columns)
+    header = find_header(sample, origin, purpose.wanted, options.columns)
     rows = range(header.start + 1, frame.height + 1)
     frame = frame[header.start :, : len(header.headings)]
     frame.columns = list(header.headings)
     batch = Batch(frame, "written", origin, rows, headings=header.headings)
-    return data_rows(batch, reading, purpose, is_first=True)
+    batch = data_rows(batch, options, purpose, is_first=True)
+    return next(without_totals(lambda: [batch], purpose))
 
 
 def _choose_sheet(
     book: fastexcel.ExcelReader,
     origin: str,
-    reading: ReadOptions,
+    options: ReadOptions,
     wanted: Sequence[str],
 ) -> str:
     """The sheet asked for, or else the only one whose header has the wanted columns."""
     names = book.sheet_names
-    if reading.sheet is not None:
+    if options.sheet is not None:
         choices = {str(number): name for number, name in enumerate(names, 1)}
         choices |= {fold(name): name for name in names}
-        if chosen := choices.get(fold(str(reading.sheet))):
+        if chosen := choices.get(fold(str(options.sheet))):
             return chosen
-        problem = f"has no sheet {reading.sheet!r}"
+        problem = f"has no sheet {options.sheet!r}"
     elif len(names) == 1:
         return names[0]
     else:
-        sought = set() if reading.columns else set(map(fold, wanted))
+        sought = set() if options.columns else set(map(fold, wanted))
         headers = {name: _header_of(book, name, wanted) for name in names}
         filled = [name for name in names if headers[name]] or names
         # If none has them all, the nearest one shows which is missing.
