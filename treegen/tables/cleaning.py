@@ -35,6 +35,8 @@ class Cleaner:
         self._profiles: dict[str, ColumnProfile] = {}
         self._numbers: dict[str, Numbers] = {}
         self._hint: str | None = None
+        # The current batch's columns that need no cleaning, as numbers.
+        self._plain: dict[str, pl.Series] = {}
         # The decimal mark with which a column's earlier batches were read.
         self._marks: dict[str, str] = {}
         # The model's name for a column -> the first cell that it would read otherwise.
@@ -42,16 +44,23 @@ class Cleaner:
 
     def profile(self, batch: Batch, columns: Mapping[str, Column]) -> None:
         """Call this before `read`, with the model's columns under the table's names."""
+        self._plain = {}
         if batch.cells != "written":
             return
         for name, column in columns.items():
-            if column.kind == "number":
+            if column.kind != "number":
+                continue
+            if (plain := self._plain_numbers(batch.frame[name], column)) is not None:
+                self._plain[name] = plain
+            else:
                 profile = self._profiles.setdefault(name, ColumnProfile(self._missing))
                 profile.add(batch.frame[name])
                 self._numbers[name] = Numbers(profile)
         self._hint = file_mark(self._numbers.values())
 
     def read(self, batch: Batch, raw: pl.Series, column: Column) -> pl.Series:
+        if raw.name in self._plain:
+            return self._plain[raw.name]
         if batch.cells == "written" and column.kind == "text":
             return self._text(raw, column)
         reading = column.reading
@@ -67,6 +76,19 @@ class Cleaner:
         if reading != column.reading and column.name not in self.notes:
             self._compare(raw, column, values)
         return values
+
+    def _plain_numbers(self, raw: pl.Series, column: Column) -> pl.Series | None:
+        """After a batch that was read with a decimal point, one cast may be enough."""
+        has_steps = self._missing or column.reading.steps
+        if (
+            has_steps
+            or column.split_by == "category"
+            or self._marks.get(raw.name) != "."
+        ):
+            return None
+        numbers = raw.cast(pl.Float64, strict=False)
+        is_plain = numbers.null_count() == raw.null_count()
+        return numbers.fill_nan(None) if is_plain else None
 
     def _text(self, raw: pl.Series, column: Column) -> pl.Series:
         known = set(map(str, column.values))

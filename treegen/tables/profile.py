@@ -89,15 +89,26 @@ class ColumnProfile:
         return cells.filter(~plain.fill_null(False))
 
     def _add(self, cells: pl.Series) -> None:
-        counts, cell = cells.value_counts().lazy(), pl.col("cell")
-        text = cell.str.strip_chars(SPACES + '"')
-        is_marker = text.str.to_lowercase().is_in(MISSING_MARKERS)
-        is_marker |= text.str.normalize().is_in([*ALWAYS_MISSING, *self.missing])
-        self.markers.update(counts.filter(is_marker).collect()["cell"])
-        values = counts.remove(is_marker).collect()
+        counts, missing = cells.value_counts(), self.missing
         if len(self.sample) < SAMPLE_CELLS:
-            self.sample.update(dict(values.bottom_k(SAMPLE_CELLS, by="cell").rows()))
-        self.shapes.update(dict(values.group_by(_shapes(cell)).sum().rows()))
+            few = (
+                counts.bottom_k(SAMPLE_CELLS, by="cell")
+                if len(counts) > SAMPLE_CELLS
+                else counts
+            )
+            rows = few.iter_rows()
+            self.sample.update({c: n for c, n in rows if not _is_marker(c, missing)})
+        if len(counts) > SAMPLE_CELLS:
+            # Polars finds many shapes faster. A marker such as -999 must go first.
+            marked = counts["cell"].str.strip_chars(SPACES).is_in([*missing])
+            self.markers.update(counts["cell"].filter(marked))
+            counts = counts.filter(~marked).group_by(_shapes(pl.col("cell"))).sum()
+            missing = frozenset()
+        for cell, count in counts.iter_rows():
+            if _is_marker(cell, missing):
+                self.markers.add(cell)
+            else:
+                self.shapes[cell.translate(_TO_SHAPE)] += count
         self.is_text = sum(s.lower() != s.upper() for s in self.shapes) > SAMPLE_CELLS
 
 
@@ -114,6 +125,11 @@ class Fault(Exception):
             for row in shapes.to_series().is_in([*self.shapes]).arg_true():
                 return batch.cell_error(row, name, self.problem)
         return TreegenError("the table changed while it was being read; try again")
+
+
+def _is_marker(cell: str, missing: Collection[str]) -> bool:
+    cell = clean(cell.strip(SPACES + '"'))
+    return cell.lower() in MISSING_MARKERS or cell in ALWAYS_MISSING or cell in missing
 
 
 def _shapes(cells: pl.Expr) -> pl.Expr:

@@ -67,10 +67,12 @@ def _escaped(column: pl.Series) -> tuple[pl.Series, int]:
     if not isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum):
         return column, 0
     text = column.cast(pl.String)
-    rows = text.str.contains(_FORMULA_START).arg_true()
-    # Most are negative numbers, which a cast finds sooner than a pattern does.
+    # Comparisons and a cast rule out words and numbers faster than a pattern does.
+    is_suspect = (text < "0") | (text >= "\x7f") | ((text >= "=") & (text < "A"))
+    rows = is_suspect.arg_true()
     rows = rows.filter(text.gather(rows).cast(pl.Float64, strict=False).is_null())
-    rows = rows.filter(~text.gather(rows).str.contains(_HARMLESS))
+    rest = text.gather(rows).str
+    rows = rows.filter(rest.contains(_FORMULA_START) & ~rest.contains(_HARMLESS))
     if rows.is_empty():
         return column, 0
     return text.clone().scatter(rows, "'" + text.gather(rows)), len(rows)
