@@ -167,5 +167,7 @@ def test_the_decimal_mark_of_a_scored_file(tmp_path, monkeypatch):
     with pytest.raises(treegen.TreegenError, match="line 4.*'3,5'.*--decimal"):
         numbers('x\n1.250\n2.500\n"3,5"\n')
     monkeypatch.setattr(decoding, "BLOCK_CHARACTERS", 30)
-    with pytest.raises(treegen.TreegenError, match="later rows.*--decimal"):
+    with pytest.raises(treegen.TreegenError, match="line 22.*'1.234,5'.*--decimal"):
         numbers("x\tunused\n" + "1.234\ta\n" * 20 + "1.234,5\ta\n")
+    with pytest.raises(treegen.TreegenError, match="later rows.*--decimal"):
+        numbers("x\tunused\n" + "1.234\ta\n" * 20 + "1.234,5\ta\n" * 2)

@@ -38,6 +38,7 @@ def column(read):
         (["1.5", "NaN", "n/a"], [1.5, None, None]),
         (["EU", "NA", "None", "-", "?", " "], ["EU", "NA", "None", "-", None, None]),
         (["1,234,567", "12,34,567", "1,234"], [1234567, 1234567, 1234]),
+        (["1,234", "5,678", "1,234,567"], [1234, 5678, 1234567]),
         (["1,5", "2,5", "1,234", "1.234"], [1.5, 2.5, 1.234, 1234.0]),
         (["$67,349 ", "($12)", "-$1,000", " $-  "], [67349, -12, -1000, 0]),
         (["8.90%", "12%", "0"], [8.9, 12.0, 0.0]),
@@ -79,7 +80,7 @@ def test_codes_that_are_often_numbers_are_text(column):
     ],
     ids=range(4),
 )
-def test_a_stray_word_is_an_error_with_three_mends(column, cells):
+def test_a_stray_word_is_an_error_with_three_fixes(column, cells):
     at = cells.index("oops")
     with pytest.raises(TreegenError, match=f"line {at + 2}, column 'x': 'oops'.*--cat"):
         column(cells)
@@ -92,7 +93,7 @@ def test_an_ignored_column_is_not_judged(read):
     assert (table.frame.columns, table.set_aside) == (["label"], {})
 
 
-def test_the_user_can_settle_a_kind(column):
+def test_the_user_can_choose_a_kind(column):
     assert column(["01", "02", "NA"], numeric=["x"]) == ["1", "2", "None"]
     assert column(["1", "2"], categorical=["x"]) == ["1", "2"]
     assert column(["1.5", "-999", "-999.0"], missing=["-999"]) == [
@@ -109,7 +110,7 @@ def test_the_user_can_settle_a_kind(column):
 
 
 @pytest.mark.parametrize(("cell", "separator"), [("1,234", ","), ("1.234", ";")])
-def test_an_open_decimal_mark_is_settled_or_asked_about(column, cell, separator):
+def test_an_ambiguous_decimal_mark_is_inferred_or_asked_about(column, cell, separator):
     with pytest.raises(TreegenError, match=f"line 3.*'{cell}'.*--decimal"):
         column(["7", cell], separator)
     own, other = cell[1], {",": ".", ".": ","}[cell[1]]
@@ -124,6 +125,26 @@ def test_an_open_decimal_mark_is_settled_or_asked_about(column, cell, separator)
 def test_a_slip_never_rescales_a_column(column, usual, slip, slips):
     with pytest.raises(TreegenError, match=f"line 202.*'{slip}'.*--decimal"):
         column([usual] * 200 + [slip] * slips)
+
+
+@pytest.mark.parametrize(
+    ("usual", "slip"),
+    [("1.250", "1.250.000"), ("1.250", "1.250,5"), ("1,250", "$1,250")],
+)
+def test_one_well_formed_cell_does_not_rescale_a_column(column, usual, slip):
+    with pytest.raises(TreegenError, match="--decimal"):
+        column([usual] * 200 + [slip])
+
+
+def test_one_cell_does_not_rescale_another_column(read):
+    text = "x,n,label\n" + '"1,250",3,a\n' * 200 + '"1,250",3.5,a\n'
+    with pytest.raises(TreegenError, match="column 'x': '1,250'.*--decimal"):
+        read(text)
+
+
+def test_other_columns_confirm_a_rare_decimal_mark(column):
+    cells = ["1.250"] * 9 + ["3,5"]
+    assert column(cells, ";", other="0,5")[-2:] == ["1250.0", "3.5"]
 
 
 @pytest.mark.parametrize("cells", [["$5", "€6"], ["8.9%", "0.089"]])
@@ -150,13 +171,30 @@ def test_zero_padded_amounts_name_the_option_that_reads_them(read):
         ("contact", "+9995550137", "it holds phone numbers"),
         ("contact", "(999) 555-0137", "it holds phone numbers"),
         ("Mobile", "9995550137", "it holds phone numbers"),
+        ("phone", "9995550137.0", "it holds phone numbers"),
+        ("order_date", "45322", "it holds dates or times"),
+        ("createdAt", "45322.25", "it holds dates or times"),
+        ("salary", "45322", None),
+        ("updates", "45322", None),
         ("revenue", "9995550137", None),
         ("phone", "yes", None),
         ("phone_bill", "1234.567", None),
     ],
 )
-def test_row_numbers_and_phone_numbers_are_set_aside(read, name, cell, why):
+def test_numbers_that_are_no_amounts_are_set_aside(read, name, cell, why):
     assert read(f"{name},label\n{cell},a\n").set_aside.get(name) == why
+
+
+@pytest.mark.parametrize("kind", [int, float])
+def test_typed_row_numbers_and_phone_numbers_are_set_aside(read, kind):
+    numbers = [kind(9995550100 + n) for n in range(5)]
+    names = ["Unnamed: 0", "phone", "revenue"]
+    table = read(
+        dict.fromkeys(names, numbers)
+        | {"phone_calls": range(5), "label": list("ababa")}
+    )
+    assert table.frame.columns == ["revenue", "phone_calls", "label"]
+    assert table.set_aside["phone"] == "it holds phone numbers"
 
 
 def test_mixed_decimal_marks_are_an_error(column):
@@ -166,9 +204,9 @@ def test_mixed_decimal_marks_are_an_error(column):
         column([f"{age}{mark}5" for age in AGES for mark in ".,"])
 
 
-@pytest.mark.parametrize("dress", ["{} kg", "{}cm", "{}-"])
-def test_amounts_do_not_become_categories_quietly(column, read, dress):
-    cells = [dress.format(age) for age in AGES]
+@pytest.mark.parametrize("form", ["{} kg", "{}cm", "{}-"])
+def test_amounts_do_not_become_categories_quietly(column, read, form):
+    cells = [form.format(age) for age in AGES]
     with pytest.raises(TreegenError, match="line 2.*not a plain number"):
         column(cells)
     assert column(cells, categorical=["x"]) == list(map(repr, cells))
@@ -235,6 +273,12 @@ def test_answers_such_as_y_and_n_are_no_codes(column):
     assert column(["Y", "y", "Y", "N"]) == list(map(repr, "YYYN"))
 
 
-def test_near_twins_are_named_and_different_values_are_not(read):
+def test_near_duplicates_are_named_and_different_values_are_not(read):
     (note,) = read("x,label\nA+,late\nA-,late.\n<=50K,paid\n>50K,paid\n").notes
     assert "'late' and 'late.' look alike" in note
+
+
+@pytest.mark.parametrize("typed", ["ｌａｔｅ", "late\0", "láte"])
+def test_a_label_that_only_looks_like_another_is_named(read, typed):
+    (note,) = read(f"x,label\n1,late\n2,{typed}\n3,paid\n").notes
+    assert f"{typed!r} look alike" in note

@@ -69,7 +69,7 @@ TWINS = {
 
 
 @pytest.mark.parametrize("twin", TWINS)
-def test_a_twin_reads_as_the_clean_table(read, twin, any_block_size):
+def test_a_variant_reads_as_the_clean_table(read, twin, any_block_size):
     table = read(TWINS[twin])
     assert table.frame.columns == HEADER
     assert table.frame.rows() == ROWS
@@ -143,6 +143,15 @@ def test_a_totals_row_is_not_data(read):
     assert read("firm,n,label\nShell,1,a\nBP,1,b\nTotal,2,a\n").frame.height == 3
 
 
+@pytest.mark.parametrize("end", ["", "\n" * 400], ids=["last", "before empty lines"])
+def test_a_total_is_the_sum_of_the_whole_file(read, end, any_block_size):
+    text = "firm,n,label\n" + "".join(f"f{n},{n},a\n" for n in range(100))
+    table = read(f"{text}Total,4950,\n{end}")
+    assert table.frame["n"].to_list() == list(range(100))
+    assert "line 102 is left out as a totals row" in table.notes[0]
+    assert read(f"{text}Total,4000,b\n{end}").frame.height == 101
+
+
 @pytest.mark.parametrize(
     "second",
     [
@@ -203,7 +212,7 @@ def test_a_quoted_empty_cell_is_empty_text(saved):
         assert next(source.batches()).frame["b"].to_list() == ["", None]
 
 
-def test_a_row_that_only_looks_like_clutter_is_kept(read):
+def test_a_row_that_only_looks_like_a_header_is_kept(read):
     assert read("a,b\na,x\na,b\ny,b\n", "b", columns=["a", "b"]).frame.height == 4
     assert read("kind,n,label\npart,1,a\npart,2,b\ntotal,7,b\n").frame.height == 3
 

@@ -63,7 +63,9 @@ class Numbers:
             rescaled = self.ambiguous[OTHER_MARK[mark]]
             is_grouped = any(OTHER_MARK[mark] in self._bare[s] for s in evidence)
             is_usual = count(evidence | self.ambiguous[mark]) >= count(rescaled)
-            is_shown = count(evidence) > 1 and (is_grouped or is_usual)
+            # One 1,234,567 explains 1,234. One cell never turns 1.234 into thousands.
+            is_enough = count(evidence) > 1 or (is_grouped and mark == ".")
+            is_shown = is_enough and (is_grouped or is_usual)
             # In a workbook, 1.234 may be a number cell among text such as 2,5.
             may_be_typed = mark == "," and separator is None
             if not rescaled or ((is_shown or hint == mark) and not may_be_typed):
@@ -72,7 +74,8 @@ class Numbers:
             raise Fault(evidence, f"{problem} {ASK_DECIMAL}")
         points, commas = self.ambiguous["."], self.ambiguous[","]
         symbols = _symbols(points | commas) - {"%"}
-        if not points | commas or hint == "." or (symbols and symbols <= {"$", "£"}):
+        # Dollars and pounds have a decimal point. With no ambiguous cell, either will do.
+        if hint == "." or all(_symbols([s]) & {"$", "£"} for s in points | commas):
             return "."
         if hint == "," and (separator == ";" or not points):
             return ","
