@@ -12,9 +12,9 @@ from treegen.errors import TreegenError
 from treegen.model.reading import PLAIN, Reading
 from treegen.model.tree import Column
 from treegen.tables.batch import Batch
-from treegen.tables.cells import Cells, Fault
 from treegen.tables.inference import Findings
 from treegen.tables.kinds import Context, plan_column
+from treegen.tables.profile import ColumnProfile, Fault
 from treegen.targets.sql.conditions import ColumnSql
 from treegen.targets.sql.dialects import get_dialect
 
@@ -37,7 +37,7 @@ def number_reading(database: Database, source: str, name: str) -> Reading:
                 frame, "typed", "the table", range(done, done := done + len(part))
             )
 
-    cells = Cells()
+    cells = ColumnProfile()
     for batch in batches():
         cells.add(batch.frame[name])
     try:

@@ -21,15 +21,15 @@ from treegen.learn.counts.sql.relation import Relation
 from treegen.learn.counts.sql.source import SqlSource
 from treegen.learn.options import Request, TrainOptions
 from treegen.learn.origin import Origin, from_table, spelt_as
-from treegen.tables.cells import SAMPLE_CELLS, Cells
 from treegen.tables.choices import Choices
 from treegen.tables.inference import Findings
 from treegen.tables.kinds import why_set_aside
 from treegen.tables.names import check_names
 from treegen.tables.options import ReadOptions
+from treegen.tables.profile import SAMPLE_CELLS, ColumnProfile
+from treegen.tables.reading import spool_training_table
 from treegen.tables.sources import table_paths
 from treegen.tables.spellings import MOST_COMPARED
-from treegen.tables.spooling import spool_training_table
 from treegen.targets.sql.dialects import get_dialect
 
 # DuckDB spills to disk past this. With Python's own share, the process stays in 2 GiB.
@@ -157,7 +157,7 @@ def _counted(
 def _is_usable(column: TableColumn, found: Findings) -> bool:
     role = found.roles.of.get(column.name)
     if role == "feature":
-        why = why_set_aside(column.name, Cells())
+        why = why_set_aside(column.name, ColumnProfile())
         if not column.kind:
             why = f"its type, {column.type}, is not text, a number or a boolean"
         found.set_aside |= {column.name: why} if why else {}

@@ -17,7 +17,7 @@ from treegen.learn.textbook import is_textbook_form, textbook_frame
 from treegen.model.reading import PLAIN
 from treegen.model.tree import Tree, Value
 from treegen.tables.options import ReadOptions
-from treegen.tables.sources import Source, table_paths
+from treegen.tables.sources import TableSource, table_paths
 
 # Files with more cells than this are counted by DuckDB, and not read into memory.
 MOST_CELLS_IN_MEMORY = 100_000_000
@@ -28,7 +28,7 @@ _GZIP_RATIO = 4
 class Trained(NamedTuple):
     tree: Tree
     # The rows as they were stored; None if they were only counted.
-    cells: Source | None
+    cells: TableSource | None
 
 
 def train(
