@@ -18,6 +18,7 @@ PARTS = (
     "training",
     "scoring",
     "artifacts",
+    "languages",
     "commands",
     "scaling",
 )

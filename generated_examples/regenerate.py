@@ -12,6 +12,7 @@ TARGETS = {
     "contact-lenses": "contact-lenses",
     "penguins": "species",
 }
+LANGUAGES = {"penguins": ("javascript", "java", "go", "c")}
 
 
 def regenerate(root: Path) -> None:
@@ -21,9 +22,10 @@ def regenerate(root: Path) -> None:
         for path in folder.glob("*"):
             if path.is_file() and path.suffix != ".csv":
                 path.unlink()
+        others = [word for to in LANGUAGES.get(name, ()) for word in ("--to", to)]
         export = ["export", folder / "model.json", "--to"]
         for command in (
-            ["build", data, "--target", target, "-o", folder],
+            ["build", data, "--target", target, "-o", folder, *others],
             [*export, "python", "--style", "nested", "-o", folder / "rules_nested.py"],
             [
                 *export,

@@ -56,7 +56,10 @@ def run_examples(page, folder, **variables):
     [
         "README.md",
         "docs/cli.md",
-        *(f"docs/{n}.md" for n in ("embedding", "auditing", "training", "python-api")),
+        *(
+            f"docs/{n}.md"
+            for n in ("embedding", "auditing", "training", "python-api", "javascript")
+        ),
     ],
 )
 def test_examples_run(page, tmp_path):

@@ -186,3 +186,15 @@ def test_ctrl_c_while_waiting_for_input_leaves_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
     assert contents(tmp_path) == {}
+
+
+def test_other_targets_are_added_and_can_be_built_again(tmp_path):
+    (data := tmp_path / "t.csv").write_text("x,y\na,p\nb,q\n")
+    words = ["build", data, "--target", "y", "-o", tmp_path / "out", "--to", "dot"]
+    words += ["--to", "jsonlogic", "--returns", "label", "--returns", "rule"]
+    run(*words)
+    assert "rules.logic.json" in run(*words).stderr
+    assert {"tree.dot", "rules.logic.json"} < {
+        p.name for p in (tmp_path / "out").iterdir()
+    }
+    assert "applies to none" in run(*words, "--package", "p", status=2).stderr

@@ -143,3 +143,12 @@ def test_spellings_are_merged_as_in_memory(db):
     )
     assert tree.used_columns[0].values == ("north", "south")
     assert_scores_its_own_table(db, tree)
+
+
+@pytest.mark.parametrize("dialect", ["sqlite", "duckdb", "postgresql", "mysql"])
+def test_phone_numbers_stored_as_integers_are_set_aside_as_in_memory(db):
+    db.execute("CREATE TABLE t (i INTEGER, phone BIGINT, phone_lines INTEGER)")
+    rows = (f"({n % 2}, {2025550100 + n % 6}, {n % 2})" for n in range(30))
+    db.execute(f"INSERT INTO t VALUES {', '.join(rows)}")
+    tree = treegen.train(db=db.url, table="t", target="i")
+    assert tree.training.set_aside == {"phone": "it holds phone numbers"}

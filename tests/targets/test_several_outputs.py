@@ -2,8 +2,10 @@
 
 import json
 import sqlite3
+from pathlib import Path
 
 import black
+import jsonschema
 import pytest
 
 import treegen
@@ -103,3 +105,10 @@ def test_the_option_is_repeatable_and_the_header_regenerates_it(tmp_path):
     assert " ".join(words) in text
     model = tmp_path / "out/model.json"
     assert run("export", model, "--to", "python", *words).stdout == text
+
+
+def test_json_rules_with_a_record_fit_the_schema():
+    schema = Path(__file__).parents[2] / "docs/rules.schema.json"
+    document = json.loads(treegen.export(TREE, "json", returns=RETURNS))
+    jsonschema.validate(document, json.loads(schema.read_text()))
+    assert document["returns"] == ["label", "id", "probability_bad"]

@@ -71,7 +71,7 @@ def command(
     dialects = tuple(get_dialect(name).name for name in dialects or [default])
     shared = ExportOptions("", style, returns)
     planned = _plan([*_CODE, *others, *_REPORTS], dialects, shared, names)
-    folder = Folder(output, [MODEL, *planned], training_inputs(request))
+    folder = Folder(output, planned, training_inputs(request))
     with progress_line() as progress, run(request, progress) as (tree, cells):
         progress("Exporting")
         code = {

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count, product
@@ -62,10 +62,14 @@ class Rebuild:
 
 class Folder:
     def __init__(
-        self, path: Path, names: Collection[str], inputs: Iterable[StrPath]
+        self,
+        path: Path,
+        planned: Mapping[str, ExportOptions],
+        inputs: Iterable[StrPath],
     ) -> None:
-        """`names` are the files that the build itself writes."""
-        self._path, self._names, self._inputs = path, names, list(inputs)
+        """`planned` names the artifacts that the build itself writes."""
+        self._path, self._planned, self._inputs = path, planned, list(inputs)
+        self._names = [MODEL, *planned]
         check_folder(path)
         self._check_names()
 
@@ -142,7 +146,8 @@ class Folder:
             old = load(self._path / MODEL)
         except TreegenError:
             return False
-        return any(self._is_export(name, old, o) for o in _jsonlogic_options(old))
+        tried = (self._planned[name], *_jsonlogic_options(old))
+        return any(self._is_export(name, old, options) for options in tried)
 
     def _regenerate(
         self,

@@ -23,11 +23,12 @@ from treegen.learn.options import Request, TrainOptions
 from treegen.learn.origin import Origin, from_table, spelt_as
 from treegen.tables.choices import Choices
 from treegen.tables.inference import Findings
-from treegen.tables.kinds import why_set_aside
+from treegen.tables.kinds import PHONE_NAME, why_set_aside
 from treegen.tables.names import check_names
 from treegen.tables.options import ReadOptions
 from treegen.tables.profile import SAMPLE_CELLS, ColumnProfile
 from treegen.tables.reading import spool_training_table
+from treegen.tables.records import series_of
 from treegen.tables.sources import table_paths
 from treegen.tables.spellings import MOST_COMPARED
 from treegen.targets.sql.dialects import get_dialect
@@ -117,7 +118,16 @@ def _counted(
     check_names(names := [column.name for column in columns], "the table")
     found = found or Findings(Choices(target, **options.column_roles).roles(names))
     options, roles = spelt_as(options, found.roles), found.roles
-    usable = [column for column in columns if _is_usable(column, found)]
+
+    def profile(column: TableColumn) -> ColumnProfile:
+        """As for a frame, typed numbers are looked at only if named like phone numbers."""
+        if column.kind != "number" or not PHONE_NAME.search(column.name):
+            return ColumnProfile()
+        relation = Relation(database, source, [column], [column.name])
+        sample = relation.sample(column.name, SAMPLE_CELLS)
+        return ColumnProfile.of(series_of(column.name, sample))
+
+    usable = [column for column in columns if _is_usable(column, found, profile)]
     narrow = [c.name for c in usable if (database.dialect, c.type) in NARROW_FLOATS]
     texts = [column for column in usable if column.kind == "text"]
     for column in (c for c in texts if roles.of[c.name] == "numeric"):
@@ -154,10 +164,14 @@ def _counted(
     return Origin(rows, options, found, name, narrow_floats=narrow)
 
 
-def _is_usable(column: TableColumn, found: Findings) -> bool:
+def _is_usable(
+    column: TableColumn,
+    found: Findings,
+    profile: Callable[[TableColumn], ColumnProfile],
+) -> bool:
     role = found.roles.of.get(column.name)
     if role == "feature":
-        why = why_set_aside(column.name, ColumnProfile())
+        why = why_set_aside(column.name, profile(column), written=False)
         if not column.kind:
             why = f"its type, {column.type}, is not text, a number or a boolean"
         found.set_aside |= {column.name: why} if why else {}
