@@ -28,6 +28,7 @@ class DataRows:
         # The model's name for a column -> the key that a reader of the file would give it.
         self._keys: dict[str, str] = {}
         self.is_written = self.is_delimited = False
+        self._last: tuple[Any, list[Row]] = None, []
         try:
             cells, leaves = self._read(data, reading)
         except WrongType as error:
@@ -54,15 +55,21 @@ class DataRows:
 
     def rows(self, part: slice, options: ExportOptions) -> list[Row]:
         """Cells as `csv.DictReader` or a loader leaves them, under the artifact's names."""
-        cells = self.cells[part]
-        if self.is_written and options.dialect in (None, "sqlite"):
-            cells = cells.fill_null("")
+        blanks = self.is_written and options.dialect in (None, "sqlite")
         has_keys = TARGETS[options.to].inputs.objects
         keys = [
             options.rename.get(name, self._keys[name] if has_keys else name)
-            for name in cells.columns
+            for name in self.cells.columns
         ]
-        return [dict(zip(keys, row, strict=True)) for row in cells.iter_rows()]
+        # Most artifacts take the same rows.
+        if (wanted := (part, blanks, keys)) != self._last[0]:
+            cells = self.cells[part].fill_null("") if blanks else self.cells[part]
+            columns = map(_shared, cells.iter_columns())
+            rows = [
+                dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)
+            ]
+            self._last = wanted, rows
+        return self._last[1]
 
     def _read(self, data: Any, reading: ReadOptions) -> tuple[pl.DataFrame, pl.Series]:
         parts: dict[str, list[pl.Series]] = {
@@ -84,3 +91,12 @@ class DataRows:
                 )
         cells = {name: stack(columns) for name, columns in parts.items() if columns}
         return pl.DataFrame(cells), pl.concat(leaves)
+
+
+def _shared(column: pl.Series) -> list[Any]:
+    """The cells, with one object for equal texts, which is quicker to make and to send."""
+    if column.dtype != pl.String or column.null_count():
+        return column.to_list()
+    texts = column.unique().sort()
+    cells: list[Any] = texts.to_numpy()[texts.search_sorted(column).to_numpy()].tolist()
+    return cells

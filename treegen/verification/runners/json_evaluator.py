@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
@@ -43,27 +44,37 @@ def holds(condition: Record, x: Any) -> bool:
 
 
 def read_row(document: Record, row: Record) -> dict[str, Any]:
-    """Each column's value, or None if it is missing. A wrong type is a ValueError."""
-    values = {}
-    for column in document["columns"]:
-        name = column["name"]
-        raw = row[name] if name in row else near(column, row)
-        try:
-            values[name] = read(column["kind"], column.get("reading", {}), raw)
-        except (TypeError, ValueError, OverflowError, LookupError):
-            raise ValueError(f"column {name!r} cannot hold {raw!r}") from None
-    return values
+    row = with_every_column(document, row)
+    return {c["name"]: read_cell(c, row[c["name"]]) for c in document["columns"]}
 
 
-def near(column: Record, row: Record) -> Any:
-    """The value under a key that differs only in case or padding, if there is one."""
-    name, others = column["name"], column.get("other_columns", [])
-    keys = [k for k, _ in row.items() if fold(k) == fold(name) and k not in others]
-    if len(keys) > (not others):
-        raise ValueError(f"column {name!r} could be any of the keys {keys}")
-    return row[keys[0]] if keys else None
+def with_every_column(document: Record, row: Record) -> Record:
+    """A column may be under a key that differs in case or padding, or else is missing."""
+    absent = [column for column in document["columns"] if column["name"] not in row]
+    if not absent:
+        return row
+    cells = dict(row)
+    similar: dict[str, list[Any]] = {}
+    for key in cells:
+        similar.setdefault(fold(key), []).append(key)
+    for column in absent:
+        name, others = column["name"], column.get("other_columns", [])
+        keys = [key for key in similar.get(fold(name), ()) if key not in others]
+        if len(keys) > (not others):
+            raise ValueError(f"column {name!r} could be any of the keys {keys}")
+        cells[name] = row[keys[0]] if keys else None
+    return cells
 
 
+def read_cell(column: Record, raw: Any) -> Any:
+    """The value, or None if it is missing. A wrong type is a ValueError."""
+    try:
+        return read(column["kind"], column.get("reading", {}), raw)
+    except (TypeError, ValueError, OverflowError, LookupError):
+        raise ValueError(f"column {column['name']!r} cannot hold {raw!r}") from None
+
+
+@lru_cache(maxsize=4096)
 def fold(key: Any) -> str:
     return normalize("NFC", str(key).strip(PADDING).casefold())
 

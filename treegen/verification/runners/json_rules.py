@@ -7,7 +7,10 @@ that plainly cannot hold, and the evaluator reads the row and decides among the 
 import json
 import math
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import repeat
+from operator import and_, itemgetter
 from typing import Any
 
 from treegen.errors import MismatchError
@@ -20,15 +23,15 @@ Record = Mapping[str, Any]
 def run_json(text: str, rows: Sequence[Record]) -> list[Any]:
     try:
         document = json.loads(text)
-        read = [_read(document, row) for row in rows]
-        shortlists = _shortlists(document, [v for v in read if isinstance(v, dict)])
+        refusals: dict[int, NoAnswer] = {}
+        columns = _read(document, rows, refusals)
+        shortlists = _shortlists(document, columns, len(rows))
         return [
-            (
-                _answer(document, values, next(shortlists))
-                if isinstance(values, dict)
-                else values
+            refusals.get(i)
+            or _answer(document, dict(zip(columns, row, strict=True)), shortlist)
+            for i, (shortlist, *row) in enumerate(
+                zip(shortlists, *columns.values(), strict=True)
             )
-            for values in read
         ]
     except (
         ValueError,
@@ -40,11 +43,40 @@ def run_json(text: str, rows: Sequence[Record]) -> list[Any]:
         raise MismatchError(f"{type(error).__name__}: {error}") from None
 
 
-def _read(document: Record, row: Record) -> dict[str, Any] | NoAnswer:
-    try:
-        return json_evaluator.read_row(document, row)
-    except ValueError as error:
-        return NoAnswer(f"ValueError: {error}")
+def _read(
+    document: Record, rows: Sequence[Record], refusals: dict[int, NoAnswer]
+) -> dict[str, list[Any]]:
+    """Each column's values. A row that the evaluator refuses goes into `refusals`."""
+
+    def attempt(position: int, step: Callable[[Any, Any], Any], *given: Any) -> Any:
+        try:
+            return step(*given)
+        except ValueError as error:
+            refusals.setdefault(position, NoAnswer(f"ValueError: {error}"))
+            return None
+
+    blank = dict.fromkeys(column["name"] for column in document["columns"])
+    whole = [
+        attempt(position, json_evaluator.with_every_column, document, row) or blank
+        for position, row in enumerate(rows)
+    ]
+    values = {}
+    for column in document["columns"]:
+        own = list(map(itemgetter(column["name"]), whole))
+        # Text repeats, so each different cell is read once.
+        known = {}
+        for raw in {raw for raw in own if raw is None or type(raw) is str}:
+            with suppress(ValueError):
+                known[raw] = json_evaluator.read_cell(column, raw)
+        values[column["name"]] = [
+            (
+                known[raw]
+                if (raw is None or type(raw) is str) and raw in known
+                else attempt(position, json_evaluator.read_cell, column, raw)
+            )
+            for position, raw in enumerate(own)
+        ]
+    return values
 
 
 def _answer(document: Record, values: Record, shortlist: int) -> Any:
@@ -58,22 +90,20 @@ def _answer(document: Record, values: Record, shortlist: int) -> Any:
         return NoAnswer(str(error), refused=False)
 
 
-def _shortlists(document: Record, rows: list[dict[str, Any]]) -> Iterator[int]:
+def _shortlists(
+    document: Record, columns: Mapping[str, list[Any]], rows: int
+) -> Iterator[int]:
     """For each row, a bit for each rule that may hold."""
     on_column: dict[str, dict[int, Record]] = {}
     for position, rule in enumerate(document["rules"]):
         for condition in rule["conditions"]:
             on_column.setdefault(condition["column"], {})[position] = condition
     every = (1 << len(document["rules"])) - 1
-    index = {
-        name: _candidates(conditions, {row[name] for row in rows}, every)
-        for name, conditions in on_column.items()
-    }
-    for row in rows:
-        shortlist = every
-        for name, by_value in index.items():
-            shortlist &= by_value[row[name]]
-        yield shortlist
+    shortlists: Iterator[int] = repeat(every, rows)
+    for name, conditions in on_column.items():
+        by_value = _candidates(conditions, set(columns[name]), every)
+        shortlists = map(and_, shortlists, map(by_value.__getitem__, columns[name]))
+    return shortlists
 
 
 def _candidates(
