@@ -65,8 +65,8 @@ LANGUAGE = Language(
     {"text": _TEXT, "boolean": _TEXT, "number": _NUMBER},
     reserved=_RESERVED.split(),
     most_inline_values=6,
-    # V8 does not optimise a very long function, and TypeScript gives up on one.
-    most_tests=150,
+    # V8 inlines about this many readers into one function, and calls the rest.
+    most_tests=30,
 )
 
 
