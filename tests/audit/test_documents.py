@@ -16,8 +16,8 @@ from tests.support.trees import bushy_tree, chain_tree, random_tree, wide_tree
 from treegen import export, flatten, from_tuples
 from treegen.model.tree import Column, HeldOut, Node, Split, Training, Tree
 from treegen.report import picture
-from treegen.rules.branches import branches
 from treegen.rules.measures import importances, interval, percent
+from treegen.rules.paths import branches
 from treegen.rules.wording import describe_condition
 
 LOANS = Tree(

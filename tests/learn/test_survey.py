@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import treegen
 from treegen import TreegenError
+from treegen.learn.binning import short_decimal
 from treegen.learn.counts.memory.columns import bin_codes
-from treegen.learn.decimals import short_decimal
 
 ROWS = 300
 # Sorted by label, so that anything which follows the row's place predicts it.

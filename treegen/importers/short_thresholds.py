@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from treegen.importers.binary_tree import BinaryTree, NodeTest, RangeTest
-from treegen.learn.decimals import short_decimal
+from treegen.learn.binning import short_decimal
 from treegen.rules.conditions import Between
 
 SHORT_NOTE = (

@@ -1,10 +1,11 @@
-"""Bins for the numbers of a large table.
+"""Bins for the numbers of a large table, and short thresholds between bins.
 
 Any engine can count values on a decimal grid, and all get the same cells. Crowded
 cells get a finer grid, and then the cells are joined into bins at round numbers.
 """
 
 import math
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -107,3 +108,26 @@ def _roundness(below: Floats, above: Floats) -> Ints:
         scale = _TENTHS.take(first + step + 300)
         power += np.ceil(below * scale) < np.ceil(above * scale)
     return power
+
+
+def short_decimal(low: float, high: float) -> float:
+    """The shortest decimal strictly between two floats, as near their middle as can be.
+
+    Where no float lies between them it is `low`, which `x <= t` still keeps apart.
+    """
+    if low < 0 < high:
+        return 0.0
+    if high == math.inf:
+        high = min(2 * low + 2, sys.float_info.max)
+    if low == -math.inf:
+        low = max(2 * high - 2, -sys.float_info.max)
+    middle = low / 2 + high / 2
+    if low < middle < high:
+        # A FLOAT column rounds both neighbours, so keep clear of them if there is room.
+        margin = min(max(-low, high) * 2**-23, (high - low) / 4)
+        first = max(-math.floor(math.log10(high - low)) - 1, -307)
+        for places in range(first, first + 4):
+            if low + margin < (rounded := round(middle, places)) < high - margin:
+                return rounded
+        return middle
+    return low

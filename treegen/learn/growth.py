@@ -1,14 +1,20 @@
-"""A tree while it grows: arrays, a level at a time."""
+"""A tree while it grows, as arrays for each level, and its conversion to a `Tree`."""
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from treegen.learn.arrays import Bools, Floats, Ints
-from treegen.learn.schema import Schema
+from treegen.learn.schema import MISSING, Feature, Schema
+from treegen.model.tree import Node, Split, Tree, Value
 
 LEAF = -1
+# `Node(...)` for a tuple of fields, without a Python call for each of a million nodes.
+_new_node = partial(tuple.__new__, Node)
 
 
 class Routes(NamedTuple):
@@ -53,3 +59,90 @@ class Growth(NamedTuple):
     schema: Schema
     levels: list[Level]
     is_weighted: bool
+
+
+def assemble(growth: Growth, stays_split: Sequence[Bools]) -> Tree:
+    """The tree that keeps these splits. Its nodes are in the order of the levels.
+
+    With weights, a node's `shares` are still sums: see `with_shares`.
+    """
+    schema = growth.schema
+    nodes: list[Node] = []
+    used: set[int] = set()
+    is_kept = np.ones(1, dtype=np.bool_)
+    for level, stays in zip(growth.levels, stays_split, strict=True):
+        kept, split = np.flatnonzero(is_kept), np.flatnonzero(is_kept & stays)
+        splits: list[Split | None] = [None] * len(kept)
+        children: list[tuple[int, ...]] = [()] * len(kept)
+        first = len(nodes) + len(kept)
+        for place, test, branches in zip(
+            kept.searchsorted(split).tolist(),
+            _splits(schema, level, split),
+            level.branches[split].tolist(),
+            strict=True,
+        ):
+            splits[place] = test
+            children[place] = tuple(range(first, first := first + branches))
+        counts = zip(*level.counts[kept].T.tolist(), strict=True)
+        labels = level.label[kept].tolist()
+        masses = (
+            map(tuple, level.mass[kept].tolist())
+            if growth.is_weighted
+            else repeat(None)
+        )
+        fields = zip(counts, labels, splits, children, masses, strict=False)
+        nodes += map(_new_node, fields)
+        used.update(level.feature[split].tolist())
+        is_kept = np.repeat(is_kept & stays, level.branches)
+    columns = tuple(
+        feature.column if position in used else feature.column._replace(values=())
+        for position, feature in enumerate(schema.features)
+    )
+    return Tree(schema.target, schema.classes, columns, tuple(nodes))
+
+
+def with_shares(tree: Tree) -> Tree:
+    """Turn each node's sums of weights into shares, once no more nodes will merge."""
+    if tree.nodes[0].shares is None:
+        return tree
+    nodes = []
+    for node in tree.nodes:
+        total = sum(masses := node.shares or ())
+        shares = tuple(mass / total for mass in masses) if total else None
+        nodes.append(node._replace(shares=shares))
+    return replace(tree, nodes=tuple(nodes))
+
+
+def _splits(schema: Schema, level: Level, nodes: Ints) -> Iterator[Split]:
+    routes = level.routes
+    pairs = np.stack([routes.code, routes.branch], axis=1).astype(np.int32)
+    packed = pairs.tobytes()
+    # Large trees repeat a few splits many times.
+    known: dict[tuple[int, int, bytes], Split] = {}
+    for position, otherwise, start, end in zip(
+        level.feature[nodes].tolist(),
+        level.otherwise[nodes].tolist(),
+        routes.node.searchsorted(nodes).tolist(),
+        routes.node.searchsorted(nodes, side="right").tolist(),
+        strict=True,
+    ):
+        key = position, otherwise, packed[8 * start : 8 * end]
+        if (split := known.get(key)) is None:
+            present = pairs[start + (pairs[start, 0] == MISSING) : end]
+            split = _split(schema.features[position], position, otherwise, present)
+            known[key] = split
+        yield split
+
+
+def _split(feature: Feature, position: int, otherwise: int, routes: Any) -> Split:
+    if feature.search == "threshold":
+        above = int(routes[:, 1].argmax())
+        if above == 0:
+            return Split(position, otherwise)
+        cut = feature.threshold(routes[above - 1, 0], routes[above, 0])
+        return Split(position, otherwise, thresholds=(cut,))
+    groups: list[list[Value]] = [[] for _ in range(otherwise + 1)]
+    for code, branch in routes.tolist():
+        groups[branch].append(feature.column.values[code - 1])
+    # The otherwise branch is the last, and needs no names.
+    return Split(position, otherwise, tuple(map(tuple, groups[:-1])))

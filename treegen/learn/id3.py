@@ -6,11 +6,10 @@ import numpy as np
 
 from treegen.learn.algorithm import ROUNDING, Division, Scores
 from treegen.learn.arrays import Array, Bools, Floats, Ints
-from treegen.learn.assemble import assemble, with_shares
-from treegen.learn.budget import within_budget
 from treegen.learn.criterion import Criterion
-from treegen.learn.growth import LEAF, Growth, Level
+from treegen.learn.growth import LEAF, Growth, Level, assemble, with_shares
 from treegen.learn.histogram import Histogram
+from treegen.learn.prune import within_budget
 from treegen.learn.schema import MISSING, Search
 from treegen.model.tree import Tree
 

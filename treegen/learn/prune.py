@@ -1,11 +1,12 @@
-"""Prune by description length: a split stays if it saves more bits than it takes.
+"""Prune a grown tree: by minimum description length, or to a number of leaves.
 
-A tree is described by its splits and by its errors. An error is expensive to describe
-where errors are rare, and cheap where they are common. So a clean table keeps its small
-leaves, and a noisy one loses them, with nothing to tune.
+By description length, a split stays if it saves more bits than it takes. An error is
+expensive to describe where errors are rare, and cheap where they are common. So a clean
+table keeps its small leaves, and a noisy one loses them, with nothing to tune.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -116,3 +117,68 @@ def _prune(
         leaves = np.where(stays, leaves, 1)
         stays_split.append(stays)
     return _Pruned(stays_split[::-1], float(errors[0]), int(leaves[0]))
+
+
+def within_budget(
+    levels: Sequence[Level],
+    stays_split: Sequence[Bools],
+    most: int,
+) -> list[Bools]:
+    """Which of the splits stay. This is the knapsack on a tree, solved exactly."""
+    leaf_costs = [level.loss for level in levels]
+    # costs[node][n] is the fewest errors of the node's subtree with n + 1 leaves.
+    below: dict[int, Floats] = {}
+    # For each split node and each child after the first: by the leaves of the children
+    # so far, how many of them are that child's.
+    shares: list[dict[int, list[Ints]]] = [{} for _ in levels]
+    for depth in reversed(range(len(levels))):
+        level, costs = levels[depth], {}
+        first_child = level.first_child
+        for node in np.flatnonzero(stays_split[depth]).tolist():
+            first = int(first_child[node])
+            if level.branches[node] > most:
+                continue
+            children = [
+                below[child] if child in below else leaf_costs[depth + 1][child, None]
+                for child in range(first, first + level.branches[node])
+            ]
+            total, shares[depth][node] = children[0], []
+            for child_costs in children[1:]:
+                total, share = _combine(total, child_costs, most)
+                shares[depth][node].append(share)
+            total[0] = leaf_costs[depth][node]
+            costs[node] = total
+        below = costs
+
+    kept = [np.zeros_like(stays) for stays in stays_split]
+    extra_leaves = {0: _first_least(below[0])} if below else {}
+    for depth, level in enumerate(levels):
+        first_child, following = level.first_child, {}
+        for node, extra in extra_leaves.items():
+            if extra == 0:
+                continue
+            kept[depth][node] = True
+            first = int(first_child[node])
+            for branch, share in reversed(list(enumerate(shares[depth][node], 1))):
+                following[first + branch] = int(share[extra])
+                extra -= following[first + branch] + 1
+            following[first] = extra
+        extra_leaves = following
+    return kept
+
+
+def _combine(first: Floats, second: Floats, most: int) -> tuple[Floats, Ints]:
+    """The least cost of two subtrees by their leaves, and the second's part of those."""
+    size = min(len(first) + len(second), most)
+    total, share = np.full(size, np.inf), np.zeros(size, dtype=np.int64)
+    short, long = sorted((second, first), key=len)
+    for taken, cost in enumerate(short[: size - 1].tolist()):
+        offered = long[: size - taken - 1] + cost
+        wins = np.flatnonzero(offered < total[taken + 1 :][: len(offered)] - 1e-9)
+        total[wins + taken + 1] = offered[wins]
+        share[wins + taken + 1] = taken if short is second else wins
+    return total, share
+
+
+def _first_least(costs: Floats) -> int:
+    return int(np.argmax(costs <= costs.min() + 1e-9))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from treegen.learn.arrays import Floats, Ints
-from treegen.learn.decimals import short_decimal
+from treegen.learn.binning import short_decimal
 from treegen.model.tree import Column, Value
 
 # The code of a missing value. Categories and bins count from 1, in rising order.

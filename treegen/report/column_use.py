@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from treegen.model.tree import Column
-from treegen.report.account import Account
+from treegen.report.summary import Account
 from treegen.rules.conditions import Among
 from treegen.rules.measures import importances
 

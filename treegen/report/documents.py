@@ -1,11 +1,11 @@
-"""What the templates of the HTML and Markdown documents are given."""
+"""What the documents share: their templates' context, and each class's name and colour."""
 
+from colorsys import hls_to_rgb
 from typing import Any
 
 from treegen.model.tree import Tree, Value
-from treegen.report.account import Account
 from treegen.report.column_use import column_uses, idle_columns
-from treegen.report.performance import class_lines, largest_mistakes
+from treegen.report.summary import Account, class_lines, largest_mistakes
 from treegen.rules.measures import FEW_ROWS, counted, interval, percent
 from treegen.rules.wording import describe_name, describe_value, visible
 from treegen.targets.header import regenerate_command
@@ -19,6 +19,17 @@ FILTERS: dict[str, Any] = {
     "thousands": "{:,}".format,
     "visible": visible,
 }
+# The first classes stay apart for colour-blind readers.
+_FIRST_COLOURS = (
+    "#2b6cb0",
+    "#e08a1e",
+    "#2f9e7a",
+    "#b8488f",
+    "#6cc0ea",
+    "#7a5230",
+    "#d9c93a",
+)
+_GOLDEN_TURN = 0.381966
 
 
 def document_context(tree: Tree, options: ExportOptions) -> dict[str, Any]:
@@ -41,6 +52,15 @@ def document_context(tree: Tree, options: ExportOptions) -> dict[str, Any]:
 def class_names(tree: Tree) -> dict[int | None, str]:
     """A position in `tree.classes`, or None -> the label as a reader sees it."""
     return {None: describe_value(None)} | dict(enumerate(map(_shown, tree.classes)))
+
+
+def colour(position: int) -> str:
+    """The colour of a class, by its position in `Tree.classes`."""
+    if position < len(_FIRST_COLOURS):
+        return _FIRST_COLOURS[position]
+    lightness = (0.38, 0.52, 0.66)[position % 3]
+    channels = hls_to_rgb(position * _GOLDEN_TURN % 1, lightness, 0.55)
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)
 
 
 def _shown(label: Value) -> str:

@@ -5,8 +5,8 @@ from textwrap import wrap
 from typing import Any
 
 from treegen.model.tree import Tree
+from treegen.report.documents import colour
 from treegen.report.graph import list_graph, tree_graph
-from treegen.report.palette import colour
 from treegen.rules.styles import flatten
 from treegen.rules.wording import visible
 from treegen.targets.header import header_lines

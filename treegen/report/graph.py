@@ -6,9 +6,8 @@ from typing import NamedTuple
 from treegen.model.tree import Tree
 from treegen.report.documents import class_names
 from treegen.report.picture import MOST_DRAWN_VALUES, largest_shares
-from treegen.rules.branches import branches
 from treegen.rules.measures import counted, describe_evidence, percent
-from treegen.rules.paths import Rule
+from treegen.rules.paths import Rule, branches
 from treegen.rules.wording import describe_condition, describe_name
 
 

@@ -4,11 +4,10 @@ from functools import partial
 from typing import Any
 
 from treegen.model.tree import Tree
-from treegen.report.documents import FILTERS, class_names, document_context
-from treegen.report.palette import colour
+from treegen.report.documents import FILTERS, class_names, colour, document_context
 from treegen.report.picture import MOST_DRAWN_VALUES, largest_shares, picture
 from treegen.report.row_form import form_data, form_fields
-from treegen.rules.branches import branches
+from treegen.rules.paths import branches
 from treegen.targets.options import ExportOptions
 from treegen.targets.rendering import render
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from heapq import heappop, heappush, nlargest
 
 from treegen.model.tree import Tree
-from treegen.rules.branches import Branch
 from treegen.rules.conditions import Condition
+from treegen.rules.paths import Branch
 from treegen.rules.wording import describe_conditions
 
 MOST_DRAWN_VALUES = 6

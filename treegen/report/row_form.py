@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from treegen.model.reading import Reading
 from treegen.model.tree import Column, Tree, Value
 from treegen.model.values import MISSING_MARKERS
-from treegen.report.account import MOST_VALUES, Account
-from treegen.rules.branches import Branch
+from treegen.report.summary import MOST_VALUES, Account
+from treegen.rules.paths import Branch
 from treegen.rules.wording import describe_value
 
 

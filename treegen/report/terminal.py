@@ -1,14 +1,14 @@
-"""Rules and changes as plain text."""
+"""Rules, changes and tables as plain text. Nothing wraps, so that grep and less work."""
 
 import json
 from functools import cache
 
+from rich.cells import cell_len
+
 from treegen.model.tree import Column, Tree
-from treegen.rules.branches import branches
 from treegen.rules.comparison import Change, Diff
-from treegen.rules.layout import aligned
 from treegen.rules.measures import caution, counted, percent
-from treegen.rules.paths import Rule
+from treegen.rules.paths import Rule, branches
 from treegen.rules.styles import flatten
 from treegen.rules.wording import (
     describe_condition,
@@ -17,6 +17,9 @@ from treegen.rules.wording import (
     describe_reading,
     describe_value,
 )
+
+# A longer cell overflows, and does not widen every other line.
+_WIDEST_COLUMN = 24
 
 
 def rule_list(tree: Tree, style: str) -> str:
@@ -71,6 +74,21 @@ def diff_view(diff: Diff, most: int | None) -> str:
     if hidden := len(diff.changes) - len(diff.changes[:most]):
         lines += ["", f"Add --all to print the other {hidden:,}."]
     return "\n".join([*lines, ""])
+
+
+def aligned(table: list[list[str]], figures: int) -> list[str]:
+    """The first columns are figures, set to the right. The last one is not padded."""
+    columns = list(zip(*table, strict=True))[:-1]
+    widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in columns]
+    lines = []
+    for *cells, last in table:
+        gaps = (" " * (w - cell_len(c)) for c, w in zip(cells, widths, strict=True))
+        padded = [
+            gap + cell if position < figures else cell + gap
+            for position, (cell, gap) in enumerate(zip(cells, gaps, strict=True))
+        ]
+        lines.append("  ".join([*padded, last]))
+    return lines
 
 
 def _steps(column: Column) -> str:

@@ -5,19 +5,26 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from treegen.limits import MAX_CHANGES
 from treegen.model.tree import Column, Tree, Value
 from treegen.rules.conditions import Among, Between, Condition, Region
-from treegen.rules.merging import merge_neighbours
-from treegen.rules.regions import LeafSearch, example_value, region_of, short_number
+from treegen.rules.regions import (
+    LeafSearch,
+    example_value,
+    hull,
+    region_of,
+    short_number,
+)
 from treegen.rules.wording import describe_conditions, describe_value
 
 # A leaf of the old model and a leaf of the new, as positions in their nodes.
 Pair = tuple[int, int]
 # Nobody reads this many changes, so they are not worth the time of merging.
 _MOST_MERGED = 20_000
+# A region, and the pairs of leaves that its rows reach.
+_Difference = tuple[Region, list[Pair]]
 
 
 class Change(NamedTuple):
@@ -70,11 +77,11 @@ def compare(old: Tree, new: Tree, rows: Mapping[Pair, int] | None = None) -> Dif
         if pair not in parts and both.differ(pair):
             parts[pair] = both.region(pair)
 
-    by_labels: dict[tuple[int | None, ...], list[tuple[Region, list[Pair]]]] = {}
+    by_labels: dict[tuple[int | None, ...], list[_Difference]] = {}
     for (left, right), region in parts.items():
         labels = old.nodes[left].label, new.nodes[right].label
         by_labels.setdefault(labels, []).append((region, [(left, right)]))
-    merge = merge_neighbours if len(parts) <= _MOST_MERGED else list
+    merge = _merge_neighbours if len(parts) <= _MOST_MERGED else list
     changes = [
         both.change(region, pairs, rows)
         for alike in by_labels.values()
@@ -180,3 +187,43 @@ def _numbers(low: float, high: float) -> Iterator[float]:
         if low < high:
             yield (number := short_number(low, high))
             spans += [(number, high), (low, math.nextafter(number, -math.inf))]
+
+
+def _merge_neighbours(parts: list[_Difference]) -> list[_Difference]:
+    """Merge regions that differ in one column alone, until no two can merge."""
+    names = list(dict.fromkeys(name for region, _ in parts for name in region))
+    while True:
+        before = len(parts)
+        for name in reversed(names):
+            parts = _merge_along(name, parts)
+        if len(parts) == before:
+            return parts
+
+
+def _merge_along(name: str, parts: list[_Difference]) -> list[_Difference]:
+    merged = [part for part in parts if name not in part[0]]
+    lines: dict[frozenset[Condition], list[_Difference]] = {}
+    for region, pairs in parts:
+        if name in region:
+            rest = frozenset(region.values()) - {region[name]}
+            lines.setdefault(rest, []).append((region, pairs))
+    for line in lines.values():
+        for run in _runs(name, line):
+            pairs = [pair for _, pairs in run for pair in pairs]
+            merged.append((hull(r for r, _ in run), pairs) if run[1:] else run[0])
+    return merged
+
+
+def _runs(name: str, line: list[Any]) -> Iterator[list[Any]]:
+    """Any sets of categories make one set, but ranges must touch."""
+    if len(line) == 1 or isinstance(line[0][0][name], Among):
+        yield line
+        return
+    run, *others = ([part] for part in sorted(line, key=lambda p: p[0][name].low))
+    for (part,) in others:
+        condition = part[0][name]
+        if condition.has_present and condition.low != run[-1][0][name].high:
+            yield run
+            run = []
+        run.append(part)
+    yield run

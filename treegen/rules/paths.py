@@ -1,10 +1,17 @@
-"""Flatten a tree into one rule for each path to a leaf."""
+"""The paths through a tree: a rule for each leaf, and the branch into each node."""
 
 from typing import NamedTuple
 
 from treegen.model.tree import Tree, Value
-from treegen.rules.conditions import Condition, Region, node_regions
-from treegen.rules.wording import describe_conditions, describe_value
+from treegen.rules.conditions import Among, Condition, Region, node_regions
+from treegen.rules.wording import (
+    describe_condition,
+    describe_conditions,
+    describe_name,
+    describe_value,
+)
+
+_MOST_REFUSED = 2
 
 
 class Rule(NamedTuple):
@@ -55,3 +62,33 @@ def _is_catch_all(tree: Tree, leaf: int) -> bool:
         return False
     routes = parent.split.otherwise, parent.split.missing_branch
     return any(parent.children[route] == leaf for route in routes)
+
+
+class Branch(NamedTuple):
+    # What holds for the parent's column on the way in; None if nothing is asked.
+    condition: Condition | None
+    children: list[int]
+
+    def wording(self, most: int | None = None) -> str:
+        """The condition, as it reads beside its siblings."""
+        condition = self.condition
+        if condition is None:
+            return "all rows"
+        if not (
+            isinstance(condition, Among)
+            and condition.negated
+            and len(condition.values) > _MOST_REFUSED
+        ):
+            return describe_condition(condition, most)
+        text = f"{describe_name(condition.column)} is any other value"
+        return f"{text} (or missing)" if condition.missing else text
+
+
+def branches(tree: Tree) -> dict[int, Branch]:
+    """Position in `tree.nodes` -> its branch, in reading order."""
+    found = {0: Branch(None, [])}
+    for index, region in node_regions(tree):
+        if index and (split := tree.nodes[parent := tree.parents[index]].split):
+            found[index] = Branch(region.get(tree.columns[split.column].name), [])
+            found[parent].children.append(index)
+    return found

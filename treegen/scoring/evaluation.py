@@ -13,8 +13,8 @@ from treegen.model.forms import as_tree
 from treegen.model.tree import Tree, Value
 from treegen.rules.paths import Rule, path_rules
 from treegen.scoring.drift import Rate, find_drift
+from treegen.scoring.prediction import ColumnCheck, Scorer
 from treegen.scoring.routing import FIRST_KNOWN, MISSING, UNSEEN, category_codes
-from treegen.scoring.scorer import ColumnCheck, Scorer
 from treegen.tables.model_input import model_batches
 from treegen.tables.options import ReadOptions
 

@@ -10,7 +10,7 @@ import polars as pl
 from treegen.errors import TreegenError
 from treegen.model.answers import leaf_values
 from treegen.model.tree import Tree
-from treegen.scoring.scorer import Scorer
+from treegen.scoring.prediction import Scorer
 from treegen.tables.batch import Batch
 from treegen.tables.model_input import model_batches
 from treegen.tables.names import fold

@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from treegen.rules.layout import aligned
+from treegen.report.terminal import aligned
 from treegen.rules.measures import counted, percent
 from treegen.rules.wording import describe_conditions, describe_name, describe_value
 from treegen.scoring.evaluation import Evaluation, RuleScore
-from treegen.scoring.scorer import ColumnCheck
+from treegen.scoring.prediction import ColumnCheck
 
 # Without --all, the rules that have drifted and then the largest, up to this many.
 MOST_RULES = 30

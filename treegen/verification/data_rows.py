@@ -7,7 +7,7 @@ import polars as pl
 
 from treegen.errors import MismatchError
 from treegen.model.tree import Tree
-from treegen.scoring.scorer import Scorer
+from treegen.scoring.prediction import Scorer
 from treegen.tables.model_input import WrongType, model_batches
 from treegen.tables.options import ReadOptions
 from treegen.tables.records import stack

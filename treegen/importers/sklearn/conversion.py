@@ -7,15 +7,14 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.importers.binary_tree import BinaryTree
-from treegen.importers.nodes import as_splits, with_note
+from treegen.importers.layout import as_splits, with_note
 from treegen.importers.short_thresholds import SHORT_NOTE, shorten
 from treegen.importers.sklearn.checking import check_data, check_witnesses
 from treegen.importers.sklearn.columns import plain_values
 from treegen.importers.sklearn.inputs import Dummies, find_inputs
 from treegen.importers.sklearn.node_tests import find_columns, find_tests
 from treegen.importers.sklearn.probing import Preprocessor
-from treegen.importers.sklearn.tracing import trace
-from treegen.importers.sklearn.unwrapping import unwrap
+from treegen.importers.sklearn.tracing import trace, unwrap
 from treegen.model.tree import Training, Tree
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_for_model

@@ -15,7 +15,7 @@ from sklearn.utils import gen_batches
 from treegen.errors import TreegenError
 from treegen.importers.sklearn.columns import RawColumn
 from treegen.importers.sklearn.inputs import ModelInputs
-from treegen.importers.sklearn.unwrapping import flat_steps
+from treegen.importers.sklearn.tracing import flat_steps
 
 # Some raw columns and their values. Other columns, and short ones, are filled in.
 Probes = Mapping[RawColumn, Any]

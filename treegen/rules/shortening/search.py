@@ -1,14 +1,15 @@
 """Shorten one piece of a tree: try several outlines, improve each, and keep the best."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from random import Random
 
-from treegen.rules.conditions import Condition
+from treegen.rules.conditions import Between, Condition, Region
+from treegen.rules.regions import join
 from treegen.rules.shortening.grouping import Group, Grouping
 from treegen.rules.shortening.outline import Outline, Piece
 from treegen.rules.shortening.overlaps import Overlaps, members
-from treegen.rules.shortening.trimming import needed, trim
 
 _MOST_ROUNDS = 10
 _ROUNDS_WITHOUT_GAIN = 3
@@ -40,7 +41,7 @@ def shorten(
     for group, _ in min(ordered, key=lambda found: sum(size for _, size in found)):
         later ^= group.leaves
         own = [leaves[position] for position in members(group.leaves)]
-        yield trim(overlaps, group.hull, later), own
+        yield _trim(overlaps, group.hull, later), own
 
 
 def _improved(grouping: Grouping, groups: list[Group]) -> list[Group]:
@@ -67,7 +68,7 @@ def _simplest_first(
             if not overlaps.within(hull.values(), remaining ^ leaves)
         )
         sized = (
-            (group, len(needed(overlaps, group.hull, remaining ^ group.leaves)))
+            (group, len(_needed(overlaps, group.hull, remaining ^ group.leaves)))
             for group in islice(ready, choices)
         )
         group, size = min(sized, key=lambda found: found[1])
@@ -75,3 +76,39 @@ def _simplest_first(
         remaining ^= group.leaves
         del waiting[group.leaves]
     return ordered
+
+
+def _trim(overlaps: Overlaps, region: Region, later: int) -> list[Condition]:
+    """Few, simple conditions that allow all of `region` and none of `later`."""
+    conditions = _needed(overlaps, region, later)
+    for position, condition in enumerate(conditions):
+        others = conditions[:position] + conditions[position + 1 :]
+        barred = overlaps.within(others, later)
+        conditions[position] = _simplest(overlaps, condition, barred)
+    return conditions
+
+
+def _needed(overlaps: Overlaps, region: Region, later: int) -> list[Condition]:
+    """A greedy set cover: each of `later` must fail some condition."""
+    kept = []
+    passing = later
+    while passing:
+        best = min(region.values(), key=lambda c: (passing & overlaps[c]).bit_count())
+        kept.append(best)
+        passing &= overlaps[best]
+    for condition in kept[:-1]:
+        others = [other for other in kept if other is not condition]
+        if not overlaps.within(others, later):
+            kept = others
+    return [condition for condition in region.values() if condition in kept]
+
+
+def _simplest(overlaps: Overlaps, condition: Condition, barred: int) -> Condition:
+    """`condition`, or a wider one with fewer bounds or values that also fails `barred`."""
+    if not condition.has_present:
+        return condition
+    if isinstance(condition, Between):
+        sides = condition._replace(low=-math.inf), condition._replace(high=math.inf)
+        return next((side for side in sides if not overlaps[side] & barred), condition)
+    taken = join({overlaps.regions[i][condition.column] for i in members(barred)})
+    return min(condition, *taken.complement(), key=lambda c: len(c.values))

@@ -7,10 +7,9 @@ import polars as pl
 
 from treegen.errors import TreegenError
 from treegen.learn.arrays import Ints, run_starts
-from treegen.learn.assemble import assemble
 from treegen.learn.counts.sql.relation import Relation, scans
 from treegen.learn.counts.tally import Tally, joined
-from treegen.learn.growth import LEAF, Growth
+from treegen.learn.growth import LEAF, Growth, assemble
 from treegen.learn.schema import MISSING, Feature, Schema
 from treegen.model.tree import Column, Node, Split, Tree, Value
 from treegen.targets.sql.expression import case_expression

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -11,7 +12,6 @@ import numpy as np
 from treegen.learn.binning import Grid, Span
 from treegen.learn.counts.source import ClassCounts, Profile
 from treegen.learn.counts.sql.counter import SqlCounter, class_number
-from treegen.learn.counts.sql.profiles import profile_columns
 from treegen.learn.counts.sql.relation import Relation, scans
 from treegen.learn.schema import Schema
 from treegen.learn.weights import bad_weights
@@ -30,7 +30,7 @@ class SqlSource:
         self._unlabelled, self._hash = self._check_rows()
         if weight is not None:
             self._where.append(f"{relation.value(weight)} > 0")
-        self._profiles = profile_columns(relation, self._where)
+        self._profiles = _profile_columns(relation, self._where)
         self._counted: dict[str, dict[Value, int]] = {}
 
     def class_counts(self, most: int) -> ClassCounts:
@@ -183,3 +183,41 @@ class SqlSource:
         return (
             f"CAST({self._relation.category(name)} AS {self._relation.sql.text_type})"
         )
+
+
+def _profile_columns(relation: Relation, where: list[str]) -> dict[str, Profile]:
+    number = relation.sql.number
+    ends = ["COUNT({0})", "MIN({0})", "MAX({0})"]
+    fraction = (
+        f"MAX(CASE WHEN ABS({{0}}) < {number(2.0**53)} THEN {{0}} - FLOOR({{0}}) END)"
+    )
+    asked = {
+        name: (
+            [*ends, "0" if relation.is_integer(name) else fraction]
+            if kind == "number"
+            else ends[:1]
+        )
+        for name, kind in relation.kinds.items()
+    }
+    profiles = {}
+    for name, (present, *rest) in relation.aggregate(
+        asked, where, relation.value
+    ).items():
+        profiles[name] = Profile(present)
+        if rest and present:
+            low, high, greatest_fraction = rest
+            is_exact = relation.is_exact(name) or max(-low, high) < 2**53
+            finite = math.isfinite(low) and math.isfinite(high)
+            whole = finite and is_exact and not greatest_fraction
+            profiles[name] = Profile(present, low, high, whole, finite)
+
+    # Infinite values are rare, so only their columns are scanned for finite ends.
+    if_finite = f"CASE WHEN ABS({{0}}) <= {number(sys.float_info.max)} THEN {{0}} END"
+    again = {
+        n: [f"MIN({if_finite})", f"MAX({if_finite})"]
+        for n in asked
+        if not profiles[n].finite
+    }
+    for name, (low, high) in relation.aggregate(again, where, relation.value).items():
+        profiles[name] = profiles[name]._replace(low=low, high=high)
+    return profiles
