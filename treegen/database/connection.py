@@ -161,8 +161,8 @@ def _parse(text: str) -> "URL":
     with suppress(ArgumentError, ValueError):
         url = make_url(text)
         # A bare @ in a password leaves the rest of it in the host or the path.
-        spilt = url.password and "@" in f"{url.host}{url.database}"
-        if url.get_backend_name() in _DRIVERS and not spilt:
+        leaked = url.password and "@" in f"{url.host}{url.database}"
+        if url.get_backend_name() in _DRIVERS and not leaked:
             return url
     raise TreegenError(
         "cannot read the database URL; write postgresql://USER:PASSWORD@HOST/DATABASE"

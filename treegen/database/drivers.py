@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _Item = TypeVar("_Item")
 Stream = Generator[_Item, None, None]
-Batch = Sequence[Sequence[Any]]
+Rows = Sequence[Sequence[Any]]
 
 _BATCH_ROWS = 10_000
 # Once Polars is loaded, Ctrl-C ends a wait on a socket only if it has a time limit.
@@ -66,7 +66,7 @@ class Driver(ABC):
     def engine(self) -> str: ...
 
     @abstractmethod
-    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Batch]: ...
+    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Rows]: ...
 
     @abstractmethod
     def describe(self, sql: str) -> Stream[tuple[str, str]]: ...
@@ -101,7 +101,7 @@ class Sqlite(Driver):
     def engine(self) -> str:
         return f"SQLite {sqlite3.sqlite_version}"
 
-    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Batch]:
+    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Rows]:
         yield from _fetch(self.connection.execute(sql, parameters))
 
     def describe(self, sql: str) -> Stream[tuple[str, str]]:
@@ -134,7 +134,7 @@ class Duckdb(Driver):
 
         return f"DuckDB {duckdb.__version__}"
 
-    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Batch]:
+    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Rows]:
         result = self._execute(sql, parameters)
         while batch := self._wait_for(result.fetchmany, _BATCH_ROWS):
             yield batch
@@ -165,7 +165,7 @@ class Postgresql(Driver):
     def open(cls, url: "URL") -> Self:
         import psycopg
 
-        connection = _dial(url, "postgresql+psycopg", client_encoding="utf8")
+        connection = _connect(url, "postgresql+psycopg", client_encoding="utf8")
         connection.read_only = True
         connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         # Compiling a large CASE takes far longer than running it.
@@ -176,7 +176,7 @@ class Postgresql(Driver):
         version = self.connection.info.parameter_status("server_version")
         return f"PostgreSQL {version.split()[0]}"
 
-    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Batch]:
+    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Rows]:
         import psycopg
 
         # A raw cursor leaves % alone, and a stream takes only one statement. The
@@ -214,7 +214,7 @@ class Mysql(Driver):
     @classmethod
     def open(cls, url: "URL") -> Self:
         limit = {} if "read_timeout" in url.query else {"read_timeout": _SOCKET_SECONDS}
-        driver = cls(_dial(url, "mysql+pymysql", charset="utf8mb4", **limit))
+        driver = cls(_connect(url, "mysql+pymysql", charset="utf8mb4", **limit))
         driver._url = url
         cursor = driver.connection.cursor()
         cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
@@ -227,7 +227,7 @@ class Mysql(Driver):
         product = "MariaDB" if "MariaDB" in version else "MySQL"
         return f"{product} {version.partition('-')[0]}"
 
-    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Batch]:
+    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Rows]:
         from pymysql.cursors import SSCursor
 
         cursor = self.connection.cursor(SSCursor)
@@ -251,7 +251,7 @@ class Mysql(Driver):
             yield field.name, _mysql_type(field)
 
     def cancel(self) -> None:
-        with closing(_dial(self._url, "mysql+pymysql")) as other:
+        with closing(_connect(self._url, "mysql+pymysql")) as other:
             other.cursor().execute(f"KILL QUERY {self.connection.thread_id()}")
 
     def is_lost(self, error: Exception) -> bool:
@@ -269,7 +269,7 @@ class Spark(Driver):
     def engine(self) -> str:
         return f"Spark {self.connection.version}"
 
-    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Batch]:
+    def batches(self, sql: str, parameters: Sequence[Any]) -> Stream[Rows]:
         self.connection.addTag(self._tag)
         try:
             frame = self._query(sql, parameters)
@@ -304,7 +304,7 @@ def borrow(connection: Any) -> Driver:
     )
 
 
-def _fetch(cursor: Any) -> Stream[Batch]:
+def _fetch(cursor: Any) -> Stream[Rows]:
     while batch := cursor.fetchmany(_BATCH_ROWS):
         yield batch
 
@@ -316,7 +316,7 @@ def _existing_file(url: "URL") -> Path:
     return path
 
 
-def _dial(url: "URL", driver: str, **settings: Any) -> Any:
+def _connect(url: "URL", driver: str, **settings: Any) -> Any:
     """The driver's own connection. SQLAlchemy only translates the URL."""
     from sqlalchemy import create_engine
 

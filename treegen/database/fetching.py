@@ -44,7 +44,8 @@ def read_rows(database: Database, source: str) -> tuple[pl.DataFrame, list[str]]
         raise TreegenError("the table has no rows; training needs at least one")
     stacked = map(stack, parts)
     found = (
-        _settled(c, s, c.name in narrow) for c, s in zip(columns, stacked, strict=True)
+        _with_final_type(c, s, c.name in narrow)
+        for c, s in zip(columns, stacked, strict=True)
     )
     return pl.DataFrame(list(found)), narrow
 
@@ -59,7 +60,9 @@ def _typed(column: TableColumn, cells: Sequence[Any]) -> list[Any]:
     return [c[0] if c in (b"\0", b"\1") else None if c == "" else c for c in cells]
 
 
-def _settled(column: TableColumn, values: pl.Series, is_narrow: bool) -> pl.Series:
+def _with_final_type(
+    column: TableColumn, values: pl.Series, is_narrow: bool
+) -> pl.Series:
     if is_narrow:
         # The shortest decimals that are those floats: 0.1, and not 0.10000000149.
         return values.cast(pl.Float32).cast(pl.String).cast(pl.Float64)

@@ -49,7 +49,7 @@ def number_reading(database: Database, source: str, name: str) -> Reading:
 def clean_source(
     database: Database, source: str, columns: Sequence[TableColumn], found: Findings
 ) -> str:
-    """What may follow FROM, to give each column as its reading leaves it."""
+    """A FROM item like `source`, with each column's reading applied."""
     dialect, listed = get_dialect(database.dialect), []
     for column in columns:
         name = value = dialect.quote_name(column.name)

@@ -9,7 +9,7 @@ from treegen.learn.arrays import Floats
 from treegen.model.tree import Column, Value
 from treegen.rules.conditions import Among
 
-# Disjoint conditions that cover some present values, each with "these go left".
+# Disjoint conditions that cover some present values, each with whether those go left.
 Pieces = list[tuple[Any, bool]]
 
 
@@ -32,16 +32,18 @@ class CategoryTest(NamedTuple):
     missing_left: bool
     unseen_left: bool
     # For each of the column's values, whether it goes the other way from unseen ones.
-    apart: Any
+    unlike_unseen: Any
     places: Mapping[Value, int]
 
     def pieces(self, allowed: Any) -> Pieces:
         """With many categories, looking only at the `allowed` ones saves most work."""
         column = self.column
         if allowed is None or allowed.negated:
-            values = (column.values[place] for place in np.flatnonzero(self.apart))
+            values = (
+                column.values[place] for place in np.flatnonzero(self.unlike_unseen)
+            )
         else:
-            values = (v for v in allowed.values if self.apart[self.places[v]])
+            values = (v for v in allowed.values if self.unlike_unseen[self.places[v]])
         named = Among(column.name, frozenset(values), boolean=column.kind == "boolean")
         rest = named.complement()[0]._replace(missing=False)
         return [(named, not self.unseen_left), (rest, self.unseen_left)]

@@ -11,7 +11,7 @@ from treegen.importers.binary_tree import BinaryTree, Pieces
 from treegen.limits import MAX_NODES
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.model.validate import validate
-from treegen.rules.conditions import Region, is_empty
+from treegen.rules.conditions import Region, is_empty, split_from
 from treegen.rules.regions import join
 from treegen.verification.witnesses.probes import only
 
@@ -22,27 +22,29 @@ _SHARED_LEAF_NOTE = (
 )
 
 
-class Shape(NamedTuple):
+class _NewNode(NamedTuple):
     """A node of the new tree, without its counts."""
 
     # The binary tree's node that it stands for, or several leaves that answer alike.
-    origins: tuple[int, ...]
+    old_nodes: tuple[int, ...]
     split: Split | None = None
     children: tuple[int, ...] = ()
 
 
-class Way(NamedTuple):
+class _Edge(NamedTuple):
+    """The values that take a branch, and the binary tree's nodes that they reach."""
+
     condition: Any
-    origins: tuple[int, ...]
+    old_nodes: tuple[int, ...]
 
 
-def as_splits(bare: Tree, binary: BinaryTree) -> Tree:
-    """`bare`, which has all but its nodes, with those of a binary tree."""
-    shapes = _lay_out(binary, bare.columns)
-    if max(_copies(shapes).values()) > 1:
+def to_tree(bare: Tree, binary: BinaryTree) -> Tree:
+    """Fill in the nodes of `bare`, a tree that has only its columns and classes."""
+    new_nodes = _lay_out(binary, bare.columns)
+    if max(_copies(new_nodes).values()) > 1:
         bare = with_note(bare, _SHARED_LEAF_NOTE.format(bare.training.algorithm))
     try:
-        return validate(replace(bare, nodes=_nodes(binary, shapes)))
+        return validate(replace(bare, nodes=_nodes(binary, new_nodes)))
     except TreegenError as fault:
         raise TreegenError(f"cannot import this model: {fault}") from None
 
@@ -52,91 +54,96 @@ def with_note(tree: Tree, note: str) -> Tree:
     return replace(tree, training=replace(tree.training, notes=notes))
 
 
-def _nodes(binary: BinaryTree, shapes: list[Shape]) -> tuple[Node, ...]:
+def _nodes(binary: BinaryTree, new_nodes: list[_NewNode]) -> tuple[Node, ...]:
     shares, rows = binary.shares, binary.counts
     labels = shares.argmax(axis=1).tolist()
-    copies = _copies(shapes)
-    counts = np.zeros((len(shapes), shares.shape[1]))
-    for index in reversed(range(len(shapes))):
-        for child in shapes[index].children:
+    copies = _copies(new_nodes)
+    counts = np.zeros((len(new_nodes), shares.shape[1]))
+    for index in reversed(range(len(new_nodes))):
+        for child in new_nodes[index].children:
             counts[index] += counts[child]
-        if not shapes[index].children:
-            for leaf in shapes[index].origins:
+        if not new_nodes[index].children:
+            for leaf in new_nodes[index].old_nodes:
                 counts[index] += rows[leaf] / copies[leaf]
     nodes = []
-    for (origins, split, children), amounts in zip(
-        shapes, counts.tolist(), strict=True
+    for (old_nodes, split, children), amounts in zip(
+        new_nodes, counts.tolist(), strict=True
     ):
         amounts = [int(amount) if amount % 1 == 0 else amount for amount in amounts]
-        exact, total = shares[origins[0]].tolist(), sum(amounts)
+        exact, total = shares[old_nodes[0]].tolist(), sum(amounts)
         implied = [amount / total for amount in amounts]
         stated = None if implied == exact else tuple(exact)
-        nodes.append(Node(tuple(amounts), labels[origins[0]], split, children, stated))
+        nodes.append(
+            Node(tuple(amounts), labels[old_nodes[0]], split, children, stated)
+        )
     return tuple(nodes)
 
 
-def _copies(shapes: list[Shape]) -> Counter[int]:
-    return Counter(leaf for s in shapes if not s.children for leaf in s.origins)
+def _copies(new_nodes: list[_NewNode]) -> Counter[int]:
+    """How many new leaves each leaf of the binary tree became."""
+    return Counter(leaf for s in new_nodes if not s.children for leaf in s.old_nodes)
 
 
-def _lay_out(binary: BinaryTree, columns: tuple[Column, ...]) -> list[Shape]:
+def _lay_out(binary: BinaryTree, columns: tuple[Column, ...]) -> list[_NewNode]:
     walker = _Walker(binary)
     positions = {column.name: position for position, column in enumerate(columns)}
-    shapes: list[Shape] = []
+    new_nodes: list[_NewNode] = []
     queue: deque[tuple[tuple[int, ...], Region]] = deque([((0,), {})])
     while queue:
-        origins, region = queue.popleft()
-        node, ways = walker.next_choice(origins[0], region)
-        if not ways:
-            shapes.append(Shape((node, *origins[1:])))
+        old_nodes, region = queue.popleft()
+        node, edges = walker.next_choice(old_nodes[0], region)
+        if not edges:
+            new_nodes.append(_NewNode((node, *old_nodes[1:])))
             continue
         position = positions[binary.tests[node].column.name]
-        if columns[position].split_by == "threshold":
-            split = _threshold_split(position, ways)
-        elif len(ways := walker.chain(ways, region)) > 1:
-            split, ways = _category_split(position, ways)
-        else:
-            shapes.append(Shape(ways[0].origins))
+        if columns[position].split_by == "category":
+            edges = walker.chain(edges, region)
+        if len(edges) == 1:
+            new_nodes.append(_NewNode(edges[0].old_nodes))
             continue
-        first = len(shapes) + len(queue) + 1
-        if first + len(ways) > MAX_NODES:
+        split, order = split_from(position, [edge.condition for edge in edges])
+        edges = [edges[i] for i in order]
+        first = len(new_nodes) + len(queue) + 1
+        if first + len(edges) > MAX_NODES:
             raise TreegenError(
                 f"the rules need more than {MAX_NODES:,} nodes; fit a smaller tree"
             )
-        shapes.append(Shape((node,), split, tuple(range(first, first + len(ways)))))
-        queue += [(way.origins, _inside(region, way)) for way in ways]
-    return shapes
+        new_nodes.append(
+            _NewNode((node,), split, tuple(range(first, first + len(edges))))
+        )
+        queue += [(edge.old_nodes, _inside(region, edge)) for edge in edges]
+    return new_nodes
 
 
 class _Walker:
     def __init__(self, binary: BinaryTree) -> None:
-        self._tests, self._values = binary.tests, binary.shares
+        self._tests, self._shares = binary.tests, binary.shares
         self._child = {True: binary.left, False: binary.right}
 
-    def next_choice(self, node: int, region: Region) -> tuple[int, list[Way]]:
-        """Pass the tests that `region` decides. A leaf has no ways."""
+    def next_choice(self, node: int, region: Region) -> tuple[int, list[_Edge]]:
+        """Skip the tests that `region` decides. Returns a node and its edges, if any."""
         while node in self._tests:
-            ways = self._ways(node, region)
-            if len(ways) > 1:
-                return node, ways
-            (node,) = ways[0].origins
+            edges = self._edges(node, region)
+            if len(edges) > 1:
+                return node, edges
+            (node,) = edges[0].old_nodes
         return node, []
 
-    def chain(self, ways: list[Way], region: Region) -> list[Way]:
-        """Take in further tests on the same column, and join leaves that answer alike."""
-        joined: dict[Any, list[Way]] = {}
-        stack = ways[::-1]
+    def chain(self, edges: list[_Edge], region: Region) -> list[_Edge]:
+        """Merge further tests on the same column, and join leaves that answer alike."""
+        joined: dict[Any, list[_Edge]] = {}
+        stack = edges[::-1]
         while stack:
-            way = stack.pop()
-            node, below = self.next_choice(way.origins[0], _inside(region, way))
-            if below and self._tests[node].column.name == way.condition.column:
+            edge = stack.pop()
+            node, below = self.next_choice(edge.old_nodes[0], _inside(region, edge))
+            if below and self._tests[node].column.name == edge.condition.column:
                 stack += below[::-1]
             else:
-                key = node if below else self._values[node].tobytes()
-                joined.setdefault(key, []).append(Way(way.condition, (node,)))
+                key = node if below else self._shares[node].tobytes()
+                joined.setdefault(key, []).append(_Edge(edge.condition, (node,)))
         return [_union(group) for group in joined.values()]
 
-    def _ways(self, node: int, region: Region) -> list[Way]:
+    def _edges(self, node: int, region: Region) -> list[_Edge]:
         test = self._tests[node]
         allowed, missing_left = region.get(test.column.name), test.missing_left
         pieces: Pieces = []
@@ -146,41 +153,21 @@ class _Walker:
             if not is_empty(condition):
                 pieces.append((condition, left))
         if allowed is None or allowed.missing:
-            hosts = [i for i, (_, left) in enumerate(pieces) if left == missing_left]
-            if hosts:
-                host = pieces[hosts[-1]][0]
-                pieces[hosts[-1]] = host._replace(missing=True), missing_left
+            same_side = [
+                i for i, (_, left) in enumerate(pieces) if left == missing_left
+            ]
+            if same_side:
+                last = pieces[same_side[-1]][0]
+                pieces[same_side[-1]] = last._replace(missing=True), missing_left
             else:
                 pieces.append((only(test.column, None), missing_left))
-        return [Way(piece, (self._child[left][node],)) for piece, left in pieces]
+        return [_Edge(piece, (self._child[left][node],)) for piece, left in pieces]
 
 
-def _inside(region: Region, way: Way) -> Region:
-    return {**region, way.condition.column: way.condition}
+def _inside(region: Region, edge: _Edge) -> Region:
+    return {**region, edge.condition.column: edge.condition}
 
 
-def _union(ways: list[Way]) -> Way:
-    union = join([way.condition for way in ways])
-    return Way(union, tuple(way.origins[0] for way in ways))
-
-
-def _threshold_split(position: int, ways: list[Way]) -> Split:
-    highs = [way.condition.high for way in ways if way.condition.has_present]
-    hosts = (branch for branch, way in enumerate(ways) if way.condition.missing)
-    return Split(position, next(hosts, len(ways) - 1), thresholds=tuple(highs[:-1]))
-
-
-def _category_split(position: int, ways: list[Way]) -> tuple[Split, list[Way]]:
-    """The split, and the ways in the order of its branches."""
-
-    def claim(way: Way) -> tuple[bool, bool, int]:
-        return way.condition.negated, way.condition.missing, len(way.condition.values)
-
-    otherwise = max(ways, key=claim)
-    rest = [way for way in ways if way is not otherwise]
-    named = [way for way in rest if way.condition.values]
-    named.sort(key=lambda way: min(way.condition.values))
-    ways = [*named, otherwise, *(way for way in rest if not way.condition.values)]
-    hosts = (i for i, a in enumerate(ways) if a.condition.missing and i != len(named))
-    groups = tuple(tuple(way.condition.sorted_values) for way in named)
-    return Split(position, len(named), groups, missing=next(hosts, None)), ways
+def _union(edges: list[_Edge]) -> _Edge:
+    union = join([edge.condition for edge in edges])
+    return _Edge(union, tuple(edge.old_nodes[0] for edge in edges))

@@ -6,34 +6,34 @@ from treegen.learn.arrays import Bools, Floats, Ints
 from treegen.learn.criterion import Criterion
 from treegen.learn.growth import Growth, Level
 from treegen.learn.histogram import Histogram
-from treegen.learn.schema import Search
+from treegen.learn.schema import SearchKind
 from treegen.model.tree import Tree
 
-# Bits for each row within which two splits tie.
-ROUNDING = 1e-10
+# Two splits tie if their gains differ by less than this many bits for each row.
+TIE_TOLERANCE = 1e-10
 
 
 class Scores(NamedTuple):
-    """The best split of each segment."""
+    """The best split of each segment of a `Histogram`."""
 
     # In bits, summed over the rows. -inf where no split is allowed.
     gain: Floats
-    # The information in the sizes of the branches.
-    spread: Floats | float
+    # The entropy of the branches' sizes, as in C4.5's gain ratio.
+    split_info: Floats | float
 
 
-class Division(NamedTuple):
+class Partition(NamedTuple):
     """How each segment's best split divides it."""
 
-    # For each cell.
+    # The branch of each cell.
     branch: Ints
-    # For each segment.
+    # For each segment: its number of branches, and which is the otherwise branch.
     branches: Ints
     otherwise: Ints
 
 
 class Algorithm(Protocol):
-    """One of these grows one tree, and may keep notes from level to level."""
+    """An instance grows one tree, and may keep state from level to level."""
 
     name: ClassVar[str]
     # Whether every column is a feature, as it is given: whole numbers are categories,
@@ -43,19 +43,21 @@ class Algorithm(Protocol):
 
     def __init__(self, criterion: Criterion, min_leaf: int | None) -> None: ...
 
-    def score(self, histogram: Histogram, search: Search) -> Scores: ...
+    def score(self, histogram: Histogram, search: SearchKind) -> Scores: ...
 
-    def divide(self, histogram: Histogram, search: Search) -> Division:
+    def partition(self, histogram: Histogram, search: SearchKind) -> Partition:
         """The splits that `score` found."""
 
-    def choose(self, growth: Growth, nodes: Ints, gain: Floats, spread: Floats) -> Ints:
+    def choose(
+        self, growth: Growth, nodes: Ints, gain: Floats, split_info: Floats
+    ) -> Ints:
         """From [feature, node] scores, the feature of each node; or LEAF."""
 
-    def labels(self, mass: Floats, above: Level | None) -> Ints:
-        """The label of each node of a new level, from its [node, class] mass."""
+    def labels(self, weight: Floats, above: Level | None) -> Ints:
+        """The label of each node of a new level, from its [node, class] weight."""
 
     def open_nodes(self, level: Level, above: Level | None) -> Bools:
         """The nodes of a new level that may be split."""
 
     def finish(self, growth: Growth, max_rules: int | None) -> Tree:
-        """The grown tree, cut back as the algorithm sees fit, and to `max_rules`."""
+        """The grown tree, pruned if the algorithm prunes, and to `max_rules` at most."""

@@ -21,7 +21,7 @@ _WORTH_THREADS = 1_000_000
 _THREADS = min(os.cpu_count() or 1, 8)
 
 
-def each(
+def parallel_map(
     job: Callable[[Item], Result], items: Sequence[Item], work: int
 ) -> list[Result]:
     """`map`, on threads if there is enough work. NumPy releases the GIL."""

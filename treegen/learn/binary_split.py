@@ -4,20 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.learn.algorithm import ROUNDING
+from treegen.learn.algorithm import TIE_TOLERANCE
 from treegen.learn.arrays import Bools, Floats, Ints
 from treegen.learn.criterion import Criterion
 from treegen.learn.histogram import Histogram
-from treegen.learn.schema import MISSING, Search
+from treegen.learn.schema import MISSING, SearchKind
 
 _POWER_STEPS = 2
 
 
 class BinarySplit(NamedTuple):
-    """For each segment, in bits summed over its mass."""
+    """For each segment, in bits summed over its weight."""
 
     gain: Floats
-    spread: Floats
+    split_info: Floats
     # The last cell of the first branch, in the order that was searched.
     cut: Ints
     # For categories, the histogram in that order.
@@ -25,7 +25,7 @@ class BinarySplit(NamedTuple):
     # For numbers, whether missing values leave the first branch for the second.
     missing_above: Bools | None = None
 
-    def in_second_branch(self, histogram: Histogram, search: Search) -> Bools:
+    def in_second_branch(self, histogram: Histogram, search: SearchKind) -> Bools:
         """Whether each cell is in the second branch."""
         places, cut = np.arange(len(histogram.code)), self.cut.take(histogram.segment)
         second: Bools = places != cut if search == "few" else places > cut
@@ -37,41 +37,41 @@ class BinarySplit(NamedTuple):
 
 
 def best_split(
-    histogram: Histogram, search: Search, criterion: Criterion, min_leaf: int
+    histogram: Histogram, search: SearchKind, criterion: Criterion, min_leaf: int
 ) -> BinarySplit:
-    total = histogram.totals(histogram.mass)
-    total_mass = total.sum(axis=0)
+    total = histogram.totals(histogram.weight)
+    total_weight = total.sum(axis=0)
     order = missing_above = None
     if search == "few":
-        # With three groups at most, one against the rest is every way there is.
-        first, rows = histogram.mass, histogram.rows
+        # With three groups at most, every split is one group against the rest.
+        first, rows = histogram.weight, histogram.rows
         second = total.take(histogram.segment, axis=1) - first
     else:
-        mass, rows = histogram.mass, histogram.rows
+        weight, rows = histogram.weight, histogram.rows
         if search == "many":
             order = _order_by_class_mix(histogram, total)
-            mass, rows = mass.take(order, axis=1), rows.take(order)
-        first, second = histogram.running(mass)
+            weight, rows = weight.take(order, axis=1), rows.take(order)
+        first, second = histogram.running(weight)
         rows = first.sum(axis=0) if histogram.unit == 1 else histogram.running(rows)[0]
-    all_rows = total_mass if histogram.unit == 1 else histogram.totals(histogram.rows)
+    all_rows = total_weight if histogram.unit == 1 else histogram.totals(histogram.rows)
     other_rows = all_rows.take(histogram.segment) - rows
 
     bits = criterion.impurity(first) + criterion.impurity(second)
     bits[np.minimum(rows, other_rows) < min_leaf] = np.inf
-    slack = ROUNDING * total_mass
+    slack = TIE_TOLERANCE * total_weight
     moved = None
     if (
         search == "threshold"
-        and (absent := histogram.code.take(histogram.starts) == MISSING).any()
+        and (has_missing := histogram.code.take(histogram.starts) == MISSING).any()
     ):
         # Missing values sort first, so they have been tried below. Now try them above.
-        where = np.flatnonzero(absent.take(histogram.segment))
-        source = histogram.starts.take(histogram.segment.take(where))
-        shift, shift_rows = histogram.mass.take(source, axis=1), histogram.rows.take(
-            source
-        )
-        lighter = first.take(where, axis=1) - shift
-        other = criterion.impurity(lighter) + criterion.impurity(
+        where = np.flatnonzero(has_missing.take(histogram.segment))
+        missing_cell = histogram.starts.take(histogram.segment.take(where))
+        shift, shift_rows = histogram.weight.take(
+            missing_cell, axis=1
+        ), histogram.rows.take(missing_cell)
+        first_without = first.take(where, axis=1) - shift
+        other = criterion.impurity(first_without) + criterion.impurity(
             second.take(where, axis=1) + shift
         )
         sizes = rows.take(where) - shift_rows, other_rows.take(where) + shift_rows
@@ -79,32 +79,38 @@ def best_split(
         wins = other < bits.take(where) - slack.take(histogram.segment.take(where))
         moved = np.zeros(len(bits), dtype=np.bool_)
         moved[where[wins]] = True
-        bits[moved], first[:, moved] = other[wins], lighter[:, wins]
+        bits[moved], first[:, moved] = other[wins], first_without[:, wins]
 
     cut = histogram.first_least(bits, slack)
     if moved is not None:
         missing_above = moved.take(cut)
-    first_mass = first.take(cut, axis=1).sum(axis=0)
-    spread = criterion.impurity(np.stack([first_mass, total_mass - first_mass]))
+    first_weight = first.take(cut, axis=1).sum(axis=0)
+    split_info = criterion.impurity(
+        np.stack([first_weight, total_weight - first_weight])
+    )
     return BinarySplit(
-        criterion.impurity(total) - bits.take(cut), spread, cut, order, missing_above
+        criterion.impurity(total) - bits.take(cut),
+        split_info,
+        cut,
+        order,
+        missing_above,
     )
 
 
 def _order_by_class_mix(histogram: Histogram, total: Ints) -> Ints:
-    """Order categories so that the best grouping is one cut away.
+    """Order categories so that the best grouping is a single cut of that order.
 
     With two classes the order by class share is exact. With more, the shares' first
     principal component is a good guide (Coppersmith, Hong and Hosking, 1999).
     """
-    weight = histogram.mass.sum(axis=0)
-    shares = histogram.mass / weight
+    weight = histogram.weight.sum(axis=0)
+    shares = histogram.weight / weight
     if len(shares) <= 2:
         score = shares[0]
     else:
         shares -= (total / total.sum(axis=0)).take(histogram.segment, axis=1)
-        spread = weight * np.square(shares).sum(axis=0)
-        outlier = histogram.first_least(-spread, ROUNDING * total.sum(axis=0))
+        variance = weight * np.square(shares).sum(axis=0)
+        outlier = histogram.first_least(-variance, TIE_TOLERANCE * total.sum(axis=0))
         axis = shares.take(outlier, axis=1)
         for _ in range(_POWER_STEPS):
             score = (shares * axis.take(histogram.segment, axis=1)).sum(axis=0)

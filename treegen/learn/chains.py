@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from treegen.model.tree import Column, Node, Split, Tree
-from treegen.rules.conditions import branch_conditions
+from treegen.rules.conditions import branch_conditions, split_from
 from treegen.rules.regions import join
 
 
@@ -56,16 +56,9 @@ def _chain(tree: Tree, top: Node) -> list[_Part]:
 def _one_split(
     position: int, column: Column, parts: list[_Part]
 ) -> tuple[Split, list[Node]]:
-    if column.split_by == "threshold":
-        parts = _join_ranges(parts)
-        otherwise = [part.condition.missing for part in parts].index(True)
-        highs = [part.condition.high for part in parts if part.condition.has_present]
-        split = Split(position, otherwise, thresholds=tuple(highs[:-1]))
-    else:
-        parts = _join_groups(parts)
-        groups = tuple(tuple(part.condition.sorted_values) for part in parts[:-1])
-        split = Split(position, len(groups), groups)
-    return split, [part.node for part in parts]
+    parts = (_join_ranges if column.split_by == "threshold" else _join_groups)(parts)
+    split, order = split_from(position, [part.condition for part in parts])
+    return split, [parts[i].node for i in order]
 
 
 def _join_ranges(parts: list[_Part]) -> list[_Part]:
@@ -78,12 +71,10 @@ def _join_ranges(parts: list[_Part]) -> list[_Part]:
 
 
 def _join_groups(parts: list[_Part]) -> list[_Part]:
-    """The part that takes missing values, and so unseen ones, comes last."""
     joined: list[_Part] = []
     for part in sorted(parts, key=lambda part: not part.condition.missing):
         _add(joined, part, range(len(joined)))
-    otherwise, *named = joined
-    return [*sorted(named, key=lambda part: min(part.condition.values)), otherwise]
+    return joined
 
 
 def _add(joined: list[_Part], part: _Part, places: range) -> None:
@@ -103,7 +94,7 @@ def _agree(one: Node, other: Node) -> bool:
 
 def _pooled(one: Node, other: Node) -> Node:
     counts = tuple(a + b for a, b in zip(one.counts, other.counts, strict=True))
-    masses = None
+    weights = None
     if one.shares and other.shares:
-        masses = tuple(a + b for a, b in zip(one.shares, other.shares, strict=True))
-    return Node(counts, one.label, shares=masses)
+        weights = tuple(a + b for a, b in zip(one.shares, other.shares, strict=True))
+    return Node(counts, one.label, shares=weights)

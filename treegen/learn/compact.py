@@ -1,10 +1,10 @@
-"""ID3's entropy search for real tables: two-way splits that pay for their choice."""
+"""The algorithm for noisy tables: binary splits by penalised gain, then pruning."""
 
 from typing import ClassVar
 
 import numpy as np
 
-from treegen.learn.algorithm import ROUNDING, Division, Scores
+from treegen.learn.algorithm import TIE_TOLERANCE, Partition, Scores
 from treegen.learn.arrays import Bools, Floats, Ints
 from treegen.learn.binary_split import best_split
 from treegen.learn.chains import merge_chains
@@ -12,7 +12,7 @@ from treegen.learn.criterion import Criterion
 from treegen.learn.growth import LEAF, Growth, Level, assemble, with_shares
 from treegen.learn.histogram import Histogram
 from treegen.learn.prune import SIZE_CHARGE, choice_bits, prune, within_budget
-from treegen.learn.schema import MISSING, Search
+from treegen.learn.schema import MISSING, SearchKind
 from treegen.model.tree import Tree
 
 # A split is weak if it gains fewer bits than this share of a leaf's charge.
@@ -27,47 +27,49 @@ class Compact:
         self.criterion, self._min_leaf = criterion, min_leaf or 2
         # Pruning will charge about `_budget / _useful_leaves` errors for each leaf.
         self._budget, self._useful_leaves = 0.0, 1
-        # For each node of the last split level, the weak splits in a row down to it.
+        # For each node of the last split level, the consecutive weak splits above it.
         self._weak_run = np.zeros(1, dtype=np.int64)
 
-    def score(self, histogram: Histogram, search: Search) -> Scores:
+    def score(self, histogram: Histogram, search: SearchKind) -> Scores:
         split = best_split(histogram, search, self.criterion, self._min_leaf)
-        # The best of many choices gains something by luck alone.
-        price = choice_bits(histogram.lengths - 1, search == "threshold")
+        # The best of many candidate splits gains by chance, so it is penalised.
+        penalty = choice_bits(histogram.lengths - 1, search == "threshold")
         return Scores(
-            split.gain / histogram.unit - price, split.spread / histogram.unit
+            split.gain / histogram.unit - penalty, split.split_info / histogram.unit
         )
 
-    def divide(self, histogram: Histogram, search: Search) -> Division:
+    def partition(self, histogram: Histogram, search: SearchKind) -> Partition:
         second = best_split(
             histogram, search, self.criterion, self._min_leaf
         ).in_second_branch(histogram, search)
-        mass = histogram.mass.sum(axis=0)
+        weight = histogram.weight.sum(axis=0)
         has_missing = histogram.code.take(histogram.starts) == MISSING
-        is_larger = 2 * histogram.totals(mass * second) >= histogram.totals(mass)
+        is_larger = 2 * histogram.totals(weight * second) >= histogram.totals(weight)
         otherwise = np.where(has_missing, second.take(histogram.starts), is_larger)
         # A branch that names no value comes last.
         swap = ~otherwise
         if search == "threshold":
             swap &= has_missing & (histogram.totals(~second) == 1)
         branch = (second ^ swap.take(histogram.segment)).astype(np.int64)
-        return Division(
+        return Partition(
             branch, np.full(len(swap), 2), (otherwise ^ swap).astype(np.int64)
         )
 
-    def choose(self, growth: Growth, nodes: Ints, gain: Floats, spread: Floats) -> Ints:
+    def choose(
+        self, growth: Growth, nodes: Ints, gain: Floats, split_info: Floats
+    ) -> Ints:
         gain[gain < 1e-6] = 0
         mean = gain.sum(axis=0) / np.maximum(np.count_nonzero(gain, axis=0), 1)
         # Halfway between the gain, which likes even splits, and the gain ratio.
-        merit = gain / np.sqrt(np.maximum(spread, 1e-9))
-        merit[gain < mean * (1 - ROUNDING)] = 0
+        merit = gain / np.sqrt(np.maximum(split_info, 1e-9))
+        merit[gain < mean * (1 - TIE_TOLERANCE)] = 0
         best = merit.max(axis=0)
-        feature = (merit >= best * (1 - ROUNDING)).argmax(axis=0)
+        feature = (merit >= best * (1 - TIE_TOLERANCE)).argmax(axis=0)
         worthwhile = self._has_patience(growth.levels[-1], nodes, gain.max(axis=0))
         return np.where((best > 0) & worthwhile, feature, LEAF)
 
-    def labels(self, mass: Floats, above: Level | None) -> Ints:
-        return self.criterion.leaf(mass)
+    def labels(self, weight: Floats, above: Level | None) -> Ints:
+        return self.criterion.leaf(weight)
 
     def open_nodes(self, level: Level, above: Level | None) -> Bools:
         if above is None:
@@ -101,10 +103,10 @@ class Compact:
             best = tree
 
     def _has_patience(self, level: Level, nodes: Ints, gain: Floats) -> Bools:
-        """Whether to split each node, so that growth does not run on into noise.
+        """Early stopping: whether each node may still be split.
 
-        One weak split may lead to a strong one, as in XOR; and so may two in a row,
-        while nothing else has been found.
+        One weak split may lead to a strong one, as in XOR, so one is allowed.
+        Two in a row are allowed until the first useful split is found.
         """
         is_strong = gain >= _WEAK_SHARE * self._budget / self._useful_leaves
         self._weak_run = self._weak_run[level.parent] + 1

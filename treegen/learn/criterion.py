@@ -8,31 +8,31 @@ from treegen.learn.arrays import Array, Floats, Ints
 
 
 class Criterion(Protocol):
-    def impurity(self, mass: Array) -> Floats:
-        """For each column of a [class, group] array, summed over the group's mass."""
+    def impurity(self, weight: Array) -> Floats:
+        """For each column of a [class, group] array, summed over the group's weight."""
 
-    def leaf(self, mass: Floats) -> Ints:
+    def leaf(self, weight: Floats) -> Ints:
         """The label for each row of a [node, class] array. The first wins a tie."""
 
-    def loss(self, mass: Floats, labels: Ints) -> Floats:
+    def loss(self, weight: Floats, labels: Ints) -> Floats:
         """What each node loses, as a leaf with that label."""
 
 
 class Entropy:
-    """Impurity in bits, the majority class, and the mass of the other classes."""
+    """Impurity in bits, the majority class, and the weight of the other classes."""
 
-    def impurity(self, mass: Array) -> Floats:
-        amounts = mass.astype(np.float64)
+    def impurity(self, weight: Array) -> Floats:
+        amounts = weight.astype(np.float64)
         bits = _x_log_x(amounts.sum(axis=0))
         bits -= _x_log_x(amounts).sum(axis=0)
         return bits
 
-    def leaf(self, mass: Floats) -> Ints:
-        labels: Ints = mass.argmax(axis=1)
+    def leaf(self, weight: Floats) -> Ints:
+        labels: Ints = weight.argmax(axis=1)
         return labels
 
-    def loss(self, mass: Floats, labels: Ints) -> Floats:
-        wrong: Floats = mass.sum(axis=1) - mass[np.arange(len(labels)), labels]
+    def loss(self, weight: Floats, labels: Ints) -> Floats:
+        wrong: Floats = weight.sum(axis=1) - weight[np.arange(len(labels)), labels]
         return wrong
 
 

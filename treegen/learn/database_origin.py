@@ -15,12 +15,14 @@ from treegen.database.drivers import open_duckdb
 from treegen.database.fetching import read_rows
 from treegen.database.readings import NARROW_FLOATS, clean_source, number_reading
 from treegen.errors import TreegenError
-from treegen.learn.counts.spark import Borrowed, SparkSource
+from treegen.learn.counts.spark import SparkScope as Borrowed
+from treegen.learn.counts.spark import SparkSource
 from treegen.learn.counts.sql.engines import COUNTING
 from treegen.learn.counts.sql.relation import Relation
 from treegen.learn.counts.sql.source import SqlSource
+from treegen.learn.dataset import Dataset as Origin
+from treegen.learn.dataset import from_table, spelt_as
 from treegen.learn.options import Request, TrainOptions
-from treegen.learn.origin import Origin, from_table, spelt_as
 from treegen.tables.choices import Choices
 from treegen.tables.inference import Findings
 from treegen.tables.kinds import why_set_aside

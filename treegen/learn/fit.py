@@ -9,12 +9,13 @@ from treegen.learn.counts.source import FOLDS, CountSource
 from treegen.learn.criterion import Entropy
 from treegen.learn.grow import Grower, Progress
 from treegen.learn.options import TrainOptions
-from treegen.learn.plan import Plan, make_plan
+from treegen.learn.plan import TrainingPlan, make_plan
 from treegen.model.answers import class_position
 from treegen.model.tree import HeldOut, Training, Tree
 
-# With fewer rows a held-out figure says nothing. With more, one fold says enough.
+# With fewer rows, held-out accuracy means nothing.
 _HELD_OUT_ROWS = 10
+# With more rows, one fold is precise enough.
 _ALL_FOLDS_ROWS = 5_000
 
 
@@ -41,7 +42,7 @@ def fit(
 
 def _learn(
     source: CountSource,
-    plan: Plan,
+    plan: TrainingPlan,
     options: TrainOptions,
     without_fold: int | None,
     progress: Progress,
@@ -53,7 +54,7 @@ def _learn(
 
 
 def _hold_out(
-    source: CountSource, plan: Plan, options: TrainOptions, progress: Progress
+    source: CountSource, plan: TrainingPlan, options: TrainOptions, progress: Progress
 ) -> HeldOut | None:
     """Train again without each fold, and score that fold."""
     rows, classes = plan.schema.rows, plan.schema.classes

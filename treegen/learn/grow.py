@@ -6,34 +6,34 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.learn.algorithm import Algorithm, Division
-from treegen.learn.arrays import Floats, Ints, each
-from treegen.learn.counts.source import Counter
-from treegen.learn.counts.tally import Subtraction, Tally, completed, joined
+from treegen.learn.algorithm import Algorithm, Partition
+from treegen.learn.arrays import Floats, Ints, parallel_map
+from treegen.learn.counts.source import NodeCounter
+from treegen.learn.counts.table import CountTable, Subtraction, joined, with_subtracted
 from treegen.learn.growth import LEAF, Growth, Level, Routes
-from treegen.learn.histogram import Histogram, arrange
+from treegen.learn.histogram import Histogram, histograms
 from treegen.learn.options import TrainOptions
-from treegen.learn.schema import Schema, Search
-from treegen.learn.weights import weigh
+from treegen.learn.schema import Schema, SearchKind
+from treegen.learn.weights import make_weighting
 from treegen.limits import MAX_NODES
 
 Progress = Callable[[str], None]
 
-# Subtracting one entry of a tally costs about as much as counting this many values.
+# Subtracting one entry of a table costs about as much as counting this many values.
 _SUBTRACTION_COST = 8
 
 
 class _Frontier(NamedTuple):
-    """The open nodes of the last level in the order of their slots, and their tallies."""
+    """The open nodes of the last level in the order of their slots, and their tables."""
 
     nodes: Ints
-    tallies: list[Tally]
+    tables: list[CountTable]
 
 
 class Grower:
     def __init__(
         self,
-        counter: Counter,
+        counter: NodeCounter,
         schema: Schema,
         algorithm: Algorithm,
         options: TrainOptions,
@@ -41,11 +41,13 @@ class Grower:
         self._counter, self._schema, self._algorithm = counter, schema, algorithm
         self._max_depth = options.max_depth
         rows, weights = counter.class_totals()
-        self._weighing = weigh(schema.classes, (rows, weights), options.class_weight)
-        self._growth = Growth(schema, [], self._weighing.is_used)
+        self._weighting = make_weighting(
+            schema.classes, (rows, weights), options.class_weight
+        )
+        self._growth = Growth(schema, [], self._weighting.is_used)
         classes = np.arange(len(rows))
-        mass = self._weighing.masses(Tally(classes, rows, weights), classes)
-        self._add_level(np.array([-1]), rows[None], mass[None])
+        weighted = self._weighting.apply(CountTable(classes, rows, weights), classes)
+        self._add_level(np.array([-1]), rows[None], weighted[None])
 
     def grow(self, progress: Progress) -> Growth:
         levels = self._growth.levels
@@ -55,42 +57,45 @@ class Grower:
             if not level.is_open.any():
                 break
             progress(f"level {len(levels)}, {int(level.is_open.sum()):,} open nodes")
-            frontier, gain, spread = self._search(frontier)
+            frontier, gain, split_info = self._search(frontier)
             features = self._algorithm.choose(
-                self._growth, frontier.nodes, gain, spread
+                self._growth, frontier.nodes, gain, split_info
             )
             if (features == LEAF).all():
                 break
             level.feature[frontier.nodes] = features
-            self._split(list(self._divisions(frontier, features)), frontier.nodes)
+            self._split(list(self._partitions(frontier, features)), frontier.nodes)
         return self._growth
 
     def _search(self, above: _Frontier) -> tuple[_Frontier, Floats, Floats]:
-        """Tally the open nodes, and score each feature's best split at each."""
+        """Count the open nodes, and score each feature's best split at each."""
         schema, level = self._schema, self._growth.levels[-1]
         nodes, slots, subtraction = self._plan_counting(above.nodes)
         counted = self._counter.count(self._growth, slots)
         counts = level.counts.take(nodes, axis=0)
         gain = np.full((len(schema.features), len(nodes)), -np.inf)
-        spread = np.ones_like(gain)
+        split_info = np.ones_like(gain)
 
-        def search(group: int) -> Tally:
-            tally = counted(group)
+        def search(group: int) -> CountTable:
+            table = counted(group)
             if len(subtraction.parent_slots):
                 shift = schema.layout.slot
-                tally = completed(tally, above.tallies[group], subtraction, shift)
+                table = with_subtracted(table, above.tables[group], subtraction, shift)
             kind = schema.features[schema.groups[group][0]].search
-            for histogram in arrange(tally, counts, schema.layout, self._weighing):
+            for histogram in histograms(table, counts, schema.layout, self._weighting):
                 where = histogram.feature, histogram.slot
-                gain[where], spread[where] = self._algorithm.score(histogram, kind)
-            return tally
+                gain[where], split_info[where] = self._algorithm.score(histogram, kind)
+            return table
 
         work = int(level.counts[slots >= 0].sum()) * len(schema.features)
-        tallies = each(search, range(len(schema.groups)), work)
-        return _Frontier(nodes, tallies), gain, spread
+        tables = parallel_map(search, range(len(schema.groups)), work)
+        return _Frontier(nodes, tables), gain, split_info
 
     def _plan_counting(self, parents: Ints) -> tuple[Ints, Ints, Subtraction]:
-        """Open nodes in slot order, each node's slot for counting, and the rest."""
+        """Returns the open nodes in slot order, each node's slot, and the subtraction.
+
+        The larger of two siblings is not counted where subtracting is cheaper.
+        """
         levels, schema = self._growth.levels, self._schema
         level = levels[-1]
         parent_slots = larger = smaller = np.empty(0, dtype=np.int64)
@@ -119,32 +124,34 @@ class Grower:
         subtraction = Subtraction(parent_slots, slots[smaller], len(own))
         return np.concatenate([own, larger]), slots, subtraction
 
-    def _divisions(
+    def _partitions(
         self, frontier: _Frontier, features: Ints
-    ) -> Iterator[tuple[Histogram, Division]]:
-        """The chosen splits, worked out in full."""
+    ) -> Iterator[tuple[Histogram, Partition]]:
+        """The branches of each node's chosen split."""
         schema, layout = self._schema, self._schema.layout
-        chosen: dict[Search, list[Tally]] = {}
-        for group, tally in zip(schema.groups, frontier.tallies, strict=True):
+        chosen: dict[SearchKind, list[CountTable]] = {}
+        for group, table in zip(schema.groups, frontier.tables, strict=True):
             is_member = np.zeros(len(schema.features) + 1, dtype=np.bool_)
             is_member[group] = True
             if len(slots := np.flatnonzero(is_member[features])):
                 segments = (slots << (layout.slot - layout.feature)) + features[slots]
-                part, _ = tally.prefixed(segments, layout.feature)
+                part, _ = table.with_prefixes(segments, layout.feature)
                 chosen.setdefault(schema.features[group[0]].search, []).append(part)
         counts = self._growth.levels[-1].counts.take(frontier.nodes, axis=0)
         for search, parts in chosen.items():
-            tally = joined(parts)
+            table = joined(parts)
             if len(parts) > 1:
-                tally = tally.pick(tally.keys.argsort(kind="stable"))
-            for histogram in arrange(tally, counts, layout, self._weighing):
-                yield histogram, self._algorithm.divide(histogram, search)
+                table = table.pick(table.keys.argsort(kind="stable"))
+            for histogram in histograms(table, counts, layout, self._weighting):
+                yield histogram, self._algorithm.partition(histogram, search)
 
-    def _split(self, divisions: list[tuple[Histogram, Division]], nodes: Ints) -> None:
+    def _split(
+        self, partitions: list[tuple[Histogram, Partition]], nodes: Ints
+    ) -> None:
         level = self._growth.levels[-1]
-        for histogram, division in divisions:
-            level.branches[nodes[histogram.slot]] = division.branches
-            level.otherwise[nodes[histogram.slot]] = division.otherwise
+        for histogram, partition in partitions:
+            level.branches[nodes[histogram.slot]] = partition.branches
+            level.otherwise[nodes[histogram.slot]] = partition.otherwise
         parent = np.repeat(np.arange(len(level.parent)), level.branches)
         if len(parent) + sum(len(x.parent) for x in self._growth.levels) > MAX_NODES:
             raise TreegenError(
@@ -152,27 +159,27 @@ class Grower:
                 " use --algorithm compact, --max-depth or --min-leaf"
             )
         classes, first_child = len(self._schema.classes), level.first_child
-        counts, mass = np.zeros((2, len(parent), classes), dtype=np.int64)
+        counts, weight = np.zeros((2, len(parent), classes), dtype=np.int64)
         routes = []
-        for histogram, division in divisions:
+        for histogram, partition in partitions:
             node = nodes[histogram.slot].take(histogram.segment)
-            routes.append(np.stack([node, histogram.code, division.branch]))
-            child = (first_child.take(node) + division.branch).take(
+            routes.append(np.stack([node, histogram.code, partition.branch]))
+            child = (first_child.take(node) + partition.branch).take(
                 histogram.entry_cell
             )
             places = child * classes + histogram.entry_class
-            np.add.at(counts.ravel(), places, histogram.tally.rows)
-            np.add.at(mass.ravel(), places, histogram.entry_mass)
-        table = np.concatenate(routes, axis=1)
-        level.routes = Routes(*table.take(table[0].argsort(kind="stable"), axis=1))
-        self._add_level(parent, counts, mass)
+            np.add.at(counts.ravel(), places, histogram.table.rows)
+            np.add.at(weight.ravel(), places, histogram.entry_weight)
+        stacked = np.concatenate(routes, axis=1)
+        level.routes = Routes(*stacked.take(stacked[0].argsort(kind="stable"), axis=1))
+        self._add_level(parent, counts, weight)
 
-    def _add_level(self, parent: Ints, counts: Ints, mass: Ints) -> None:
+    def _add_level(self, parent: Ints, counts: Ints, weight: Ints) -> None:
         levels = self._growth.levels
         above = levels[-1] if levels else None
-        weighted = mass / self._weighing.unit
-        labels = self._algorithm.labels(weighted, above)
-        loss = self._algorithm.criterion.loss(weighted, labels)
-        level = Level(parent, counts, weighted, labels, loss)
+        relative = weight / self._weighting.unit
+        labels = self._algorithm.labels(relative, above)
+        loss = self._algorithm.criterion.loss(relative, labels)
+        level = Level(parent, counts, relative, labels, loss)
         level.is_open = self._algorithm.open_nodes(level, above)
         levels.append(level)

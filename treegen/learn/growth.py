@@ -31,7 +31,7 @@ class Level:
     parent: Ints
     # [node, class]: rows, and their weight with the average row at 1.
     counts: Ints
-    mass: Floats
+    weight: Floats
     label: Ints
     # What each node would lose as a leaf, by the criterion.
     loss: Floats
@@ -85,12 +85,12 @@ def assemble(growth: Growth, stays_split: Sequence[Bools]) -> Tree:
             children[place] = tuple(range(first, first := first + branches))
         counts = zip(*level.counts[kept].T.tolist(), strict=True)
         labels = level.label[kept].tolist()
-        masses = (
-            map(tuple, level.mass[kept].tolist())
+        weights = (
+            map(tuple, level.weight[kept].tolist())
             if growth.is_weighted
             else repeat(None)
         )
-        fields = zip(counts, labels, splits, children, masses, strict=False)
+        fields = zip(counts, labels, splits, children, weights, strict=False)
         nodes += map(_new_node, fields)
         used.update(level.feature[split].tolist())
         is_kept = np.repeat(is_kept & stays, level.branches)
@@ -107,8 +107,8 @@ def with_shares(tree: Tree) -> Tree:
         return tree
     nodes = []
     for node in tree.nodes:
-        total = sum(masses := node.shares or ())
-        shares = tuple(mass / total for mass in masses) if total else None
+        total = sum(weights := node.shares or ())
+        shares = tuple(weight / total for weight in weights) if total else None
         nodes.append(node._replace(shares=shares))
     return replace(tree, nodes=tuple(nodes))
 

@@ -1,4 +1,4 @@
-"""A tally arranged for the search: a cell for each code, a segment for each feature."""
+"""A count table as dense arrays, for the split search."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from treegen.learn.arrays import Array, Floats, Ints, run_numbers, run_starts
-from treegen.learn.counts.tally import Tally
+from treegen.learn.counts.table import CountTable
 from treegen.learn.schema import KeyLayout
-from treegen.learn.weights import Weighing
+from treegen.learn.weights import Weighting
 
 # A piece of this many numbers stays in the processor's cache.
 _PIECE = 1 << 17
@@ -17,16 +17,24 @@ _BANDS = np.array([4, 8, 16, 48, 128, 384])
 
 
 class Histogram:
-    """The codes that occur at some nodes. A segment is one node's run for one feature."""
+    """The histograms of many nodes and features, end to end.
+
+    A segment is the histogram of one feature at one node. It has a cell for each code
+    that occurs there. An entry is one class of a cell, as in the count table.
+    """
 
     def __init__(
-        self, tally: Tally, layout: KeyLayout, weighing: Weighing, rank: Ints | None
+        self,
+        table: CountTable,
+        layout: KeyLayout,
+        weighting: Weighting,
+        rank: Ints | None,
     ) -> None:
         """`rank[slot, class]` renumbers each node's classes, to skip absent ones."""
-        self.tally, self.unit = tally, weighing.unit
-        self.entry_class = tally.keys & ((1 << layout.code) - 1)
-        self.entry_mass = weighing.masses(tally, self.entry_class)
-        keys = tally.keys >> layout.code
+        self.table, self.unit = table, weighting.unit
+        self.entry_class = table.keys & ((1 << layout.code) - 1)
+        self.entry_weight = weighting.apply(table, self.entry_class)
+        keys = table.keys >> layout.code
         firsts = run_starts(keys)
         self.entry_cell = run_numbers(firsts, len(keys))
         keys = keys.take(firsts)
@@ -45,13 +53,13 @@ class Histogram:
 
         lines = self.entry_class
         if rank is not None:
-            lines = rank[tally.keys >> layout.slot, lines]
-        # mass[class, cell]. Whole numbers, so every sum of them is exact.
-        self.mass = np.zeros((int(lines.max()) + 1, len(firsts)), dtype=np.int64)
-        self.mass.ravel()[lines * len(firsts) + self.entry_cell] = self.entry_mass
-        self.rows = self.mass.sum(axis=0)
-        if weighing.is_used:
-            self.rows = np.add.reduceat(tally.rows, firsts)
+            lines = rank[table.keys >> layout.slot, lines]
+        # weight[class, cell]. Whole numbers, so every sum of them is exact.
+        self.weight = np.zeros((int(lines.max()) + 1, len(firsts)), dtype=np.int64)
+        self.weight.ravel()[lines * len(firsts) + self.entry_cell] = self.entry_weight
+        self.rows = self.weight.sum(axis=0)
+        if weighting.is_used:
+            self.rows = np.add.reduceat(table.rows, firsts)
 
     @cached_property
     def lengths(self) -> Ints:
@@ -82,20 +90,20 @@ class Histogram:
         return near.take(near.searchsorted(self.starts))
 
 
-def arrange(
-    tally: Tally, counts: Ints, layout: KeyLayout, weighing: Weighing
+def histograms(
+    table: CountTable, counts: Ints, layout: KeyLayout, weighting: Weighting
 ) -> Iterator[Histogram]:
-    """A tally as pieces of bounded size. `counts` holds each slot's rows by class."""
+    """A count table as histograms of bounded size. `counts` is [slot, class] rows."""
     classes = counts.shape[1]
-    if classes <= _BANDS[0] or len(tally.keys) * classes <= _PIECE:
-        for piece in tally.pieces(_PIECE * 2 // classes, layout.feature):
-            yield Histogram(piece, layout, weighing, None)
+    if classes <= _BANDS[0] or len(table.keys) * classes <= _PIECE:
+        for piece in table.pieces(_PIECE * 2 // classes, layout.feature):
+            yield Histogram(piece, layout, weighting, None)
         return
     rank = (counts > 0).cumsum(axis=1) - 1
     bands = _BANDS.searchsorted(rank[:, -1] + 1)
     for band in np.unique(bands):
         slots = np.flatnonzero(bands == band)
-        part, _ = tally.prefixed(slots, layout.slot)
+        part, _ = table.with_prefixes(slots, layout.slot)
         width = int(rank[slots, -1].max()) + 1
         for piece in part.pieces(max(_PIECE * 2 // width, 4096), layout.feature):
-            yield Histogram(piece, layout, weighing, rank)
+            yield Histogram(piece, layout, weighting, rank)

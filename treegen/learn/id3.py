@@ -4,13 +4,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from treegen.learn.algorithm import ROUNDING, Division, Scores
+from treegen.learn.algorithm import TIE_TOLERANCE, Partition, Scores
 from treegen.learn.arrays import Array, Bools, Floats, Ints
 from treegen.learn.criterion import Criterion
 from treegen.learn.growth import LEAF, Growth, Level, assemble, with_shares
 from treegen.learn.histogram import Histogram
 from treegen.learn.prune import within_budget
-from treegen.learn.schema import MISSING, Search
+from treegen.learn.schema import MISSING, SearchKind
 from treegen.model.tree import Tree
 
 
@@ -21,7 +21,7 @@ class Id3:
     def __init__(self, criterion: Criterion, min_leaf: int | None) -> None:
         self.criterion, self._min_leaf = criterion, min_leaf or 1
 
-    def score(self, histogram: Histogram, search: Search) -> Scores:
+    def score(self, histogram: Histogram, search: SearchKind) -> Scores:
         # A node's own entropy is the same for every feature, so it is left out.
         bits = (
             self._best_threshold(histogram)[0]
@@ -30,7 +30,7 @@ class Id3:
         )
         return Scores(bits / -histogram.unit, 1.0)
 
-    def divide(self, histogram: Histogram, search: Search) -> Division:
+    def partition(self, histogram: Histogram, search: SearchKind) -> Partition:
         places = np.arange(len(histogram.code))
         if search == "threshold":
             branch = (
@@ -45,9 +45,11 @@ class Id3:
             otherwise = histogram.ends - first_present
         missing = np.flatnonzero(histogram.code == MISSING)
         branch[missing] = otherwise[histogram.segment[missing]]
-        return Division(branch, otherwise + 1, otherwise)
+        return Partition(branch, otherwise + 1, otherwise)
 
-    def choose(self, growth: Growth, nodes: Ints, gain: Floats, spread: Floats) -> Ints:
+    def choose(
+        self, growth: Growth, nodes: Ints, gain: Floats, split_info: Floats
+    ) -> Ints:
         by_category = np.array(
             [f.search != "threshold" for f in growth.schema.features]
         )
@@ -60,15 +62,15 @@ class Id3:
             spent = by_category.take(used)
             gain[used[spent], places[spent]] = -np.inf
         best = gain.max(axis=0)
-        slack = ROUNDING * growth.levels[-1].mass.take(nodes, axis=0).sum(axis=1)
+        slack = TIE_TOLERANCE * growth.levels[-1].weight.take(nodes, axis=0).sum(axis=1)
         return np.where(best > -np.inf, (gain >= best - slack).argmax(axis=0), LEAF)
 
-    def labels(self, mass: Floats, above: Level | None) -> Ints:
+    def labels(self, weight: Floats, above: Level | None) -> Ints:
         # The last class wins a tie in a leaf, but the first does in an otherwise branch.
-        labels: Ints = mass.shape[1] - 1 - self.criterion.leaf(mass[:, ::-1])
+        labels: Ints = weight.shape[1] - 1 - self.criterion.leaf(weight[:, ::-1])
         if above is not None:
             parents, otherwise = _otherwise_branches(above)
-            labels[otherwise] = self.criterion.leaf(above.mass[parents])
+            labels[otherwise] = self.criterion.leaf(above.weight[parents])
         return labels
 
     def open_nodes(self, level: Level, above: Level | None) -> Bools:
@@ -88,7 +90,7 @@ class Id3:
 
     def _bits_by_category(self, histogram: Histogram) -> Floats:
         """The bits that are left after a split with a branch for each value."""
-        bits = self.criterion.impurity(histogram.mass)
+        bits = self.criterion.impurity(histogram.weight)
         bits[histogram.rows < self._min_leaf] = np.inf
         left: Array = np.bincount(histogram.segment, bits)
         left[histogram.code.take(histogram.ends - 1) == MISSING] = np.inf
@@ -97,18 +99,18 @@ class Id3:
     def _best_threshold(self, histogram: Histogram) -> tuple[Floats, Ints]:
         """The bits that are left after the best threshold, and the last cell below it."""
         present = histogram.code != MISSING
-        below, above = histogram.running(histogram.mass * present)
+        below, above = histogram.running(histogram.weight * present)
         bits = self.criterion.impurity(below) + self.criterion.impurity(above)
         bits[
             np.minimum(*histogram.running(histogram.rows * present)) < self._min_leaf
         ] = np.inf
         best = histogram.first_least(
-            bits, ROUNDING * histogram.totals(histogram.mass.sum(axis=0))
+            bits, TIE_TOLERANCE * histogram.totals(histogram.weight.sum(axis=0))
         )
 
         absent = ~present.take(histogram.starts)
         apart = self.criterion.impurity(
-            histogram.mass.take(histogram.starts, axis=1) * absent
+            histogram.weight.take(histogram.starts, axis=1) * absent
         )
         apart[absent & (histogram.rows.take(histogram.starts) < self._min_leaf)] = (
             np.inf

@@ -19,7 +19,7 @@ from treegen.learn.weights import weight_scale
 from treegen.limits import MAX_CATEGORIES, MAX_CLASSES
 from treegen.model.tree import Column, Value
 
-# `auto` reproduces a table this small, in which no column has more values than this.
+# `auto` picks ID3 up to this many rows, if no column has more than FEW_VALUES values.
 DECISION_TABLE_ROWS = 100
 FEW_VALUES = 10
 # Up to this many rows, numbers are not binned.
@@ -30,7 +30,7 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid))$|[a-z](Id|ID)$
 _NEARLY_UNIQUE = "most values are unique, as in an identifier or free text"
 
 
-class Plan(NamedTuple):
+class TrainingPlan(NamedTuple):
     schema: Schema
     algorithm: type[Algorithm]
     # Column name -> why it is not a feature.
@@ -38,25 +38,27 @@ class Plan(NamedTuple):
     unlabelled: int
 
 
-def make_plan(source: CountSource, target: str, options: TrainOptions) -> Plan:
-    class_counts = source.class_counts(MAX_CLASSES)
-    classes = _classes(class_counts, target, target in options.categorical)
-    rows = sum(class_counts.classes.values())
+def make_plan(source: CountSource, target: str, options: TrainOptions) -> TrainingPlan:
+    counts = source.class_counts(MAX_CLASSES)
+    classes = _classes(counts, target, target in options.categorical)
+    rows = sum(counts.rows.values())
     names = list(source.kinds)
     profiles = source.profiles([*names, options.weight] if options.weight else names)
     scale = None
     if options.weight:
         scale = weight_scale(profiles[options.weight].high or 1)
 
-    algorithm = _ALGORITHMS.get(options.algorithm) or _suitable(source, rows, classes)
+    algorithm = _ALGORITHMS.get(options.algorithm) or _choose_algorithm(
+        source, rows, classes
+    )
     as_given = algorithm.takes_columns_as_given
     planner = _Planner(source, profiles, options, rows, as_given)
     schema = Schema(target, classes, planner.features(), rows, scale)
     set_aside = {n: planner.set_aside[n] for n in names if n in planner.set_aside}
-    return Plan(schema, algorithm, set_aside, class_counts.unlabelled)
+    return TrainingPlan(schema, algorithm, set_aside, counts.unlabelled)
 
 
-def _suitable(
+def _choose_algorithm(
     source: CountSource, rows: int, classes: tuple[Value, ...]
 ) -> type[Algorithm]:
     """ID3 reproduces a small decision table. Any other table needs pruning."""
@@ -66,15 +68,13 @@ def _suitable(
     return Compact if None in values.values() else Id3
 
 
-def _classes(
-    class_counts: ClassCounts, target: str, insisted: bool
-) -> tuple[Value, ...]:
-    labels, rows = sorted(class_counts.classes), sum(class_counts.classes.values())
+def _classes(counts: ClassCounts, target: str, forced: bool) -> tuple[Value, ...]:
+    labels, rows = sorted(counts.rows), sum(counts.rows.values())
     if not labels:
         raise TreegenError(
             f"no row has a value in {target!r}; fill in the labels, or choose"
             " another --target"
-            if class_counts.unlabelled
+            if counts.unlabelled
             else "there are no rows to train on; check the data"
         )
     numbers = [label for label in labels if not isinstance(label, str | bool)]
@@ -85,7 +85,7 @@ def _classes(
     found = (
         f"{len(labels):,}" if len(labels) <= MAX_CLASSES else f"over {MAX_CLASSES:,}"
     )
-    if len(numbers) > most and not insisted:
+    if len(numbers) > most and not forced:
         raise TreegenError(
             f"{target!r} looks continuous, with {found} different numbers, and treegen"
             " predicts classes; group the numbers into ranges, or name the column in"
@@ -161,7 +161,7 @@ class _Planner:
             return False
         if name in options.numeric or not profile.whole:
             return True
-        # A float could not tell larger integers apart, so they are codes.
+        # A float could not tell larger integers apart, so they are categories.
         return (
             not self._as_given and max(-(profile.low or 0), profile.high or 0) < 2**53
         )
@@ -200,8 +200,8 @@ class _Planner:
         In a sorted file they predict the label perfectly, and nothing else.
         """
         least_distinct = {}
-        insisted = {*self._options.numeric, *self._options.categorical}
-        for name in self._source.kinds.keys() - insisted:
+        forced = {*self._options.numeric, *self._options.categorical}
+        for name in self._source.kinds.keys() - forced:
             present, low, high, whole, _ = self._profiles[name]
             if not whole or low is None or high is None or present <= FEW_VALUES:
                 continue

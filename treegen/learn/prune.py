@@ -14,16 +14,16 @@ import numpy as np
 from treegen.learn.arrays import Array, Bools, Floats, Ints
 from treegen.learn.growth import LEAF, Growth, Level
 
-# Readers pay for size too. All the leaves together are charged this share of the errors
-# (a single leaf's plus the tree's), so each doubling costs the same at any scale.
+# A penalty on size, as small trees are easier to read. The leaves together cost this
+# share of (the root's errors + the tree's), so doubling them costs alike at any scale.
 SIZE_CHARGE = 0.012
-# A subtree's error rate is drawn towards the whole tree's, with this many rows' weight.
+# A subtree's error rate is smoothed towards the whole tree's, by this many rows.
 _PRIOR_ROWS = 30
-# A node's mix of wrong classes is drawn towards an even one, with this many.
+# A node's mix of wrong classes is smoothed towards an even one, by this many rows.
 _PRIOR_WRONG_ROWS = 5
-# The errors that a split must save in the first, rough pruning, which finds that rate.
+# The errors that a split must save in the first, rough pruning, which estimates the rate.
 _ROUGH_CHARGE = 1.5
-# There are 2^cuts - 1 groupings: these are the bits by which that falls short of cuts.
+# log2(2^cuts - 1) - cuts, since `cuts + 1` categories have 2^cuts - 1 groupings.
 _GROUPING_SHORTFALL = np.log2(1 - 0.5 ** np.arange(1, 64))
 
 
@@ -71,14 +71,14 @@ class _Prices:
             cuts = np.bincount(level.routes.node, minlength=len(level.parent)) - 1
             bits = choice_bits(cuts, by_threshold[level.feature])
             self._bits.append(bits + math.log2(len(schema.features)))
-        self._mass = [level.mass.sum(axis=1) for level in growth.levels]
+        self._weight = [level.weight.sum(axis=1) for level in growth.levels]
         self._class_bits = [_wrong_class_bits(level) for level in growth.levels]
         self._error_rate = error_rate
 
     def of(self, depth: int, errors: Floats, leaves: Floats) -> Floats:
-        # Each split was chosen to fit, and hides about one error that new rows show.
+        # Training errors are optimistic, by about one for each split.
         rate = errors + np.maximum(leaves - 1, 0) + _PRIOR_ROWS * self._error_rate
-        rate = np.minimum(rate / (self._mass[depth] + _PRIOR_ROWS), 0.999)
+        rate = np.minimum(rate / (self._weight[depth] + _PRIOR_ROWS), 0.999)
         bits_per_error = np.log2((1 - rate) / rate) + self._class_bits[depth]
         prices: Floats = self._bits[depth] / np.maximum(bits_per_error, 0.05)
         return prices
@@ -86,8 +86,8 @@ class _Prices:
 
 def _wrong_class_bits(level: Level) -> Floats:
     """The bits that name the true class of a row that a node gets wrong."""
-    nodes, classes = level.mass.shape
-    wrong = level.mass + _PRIOR_WRONG_ROWS / (classes - 1)
+    nodes, classes = level.weight.shape
+    wrong = level.weight + _PRIOR_WRONG_ROWS / (classes - 1)
     wrong[np.arange(nodes), level.label] = 0
     shares = wrong / wrong.sum(axis=1, keepdims=True)
     bits: Floats = -(shares * np.log2(np.maximum(shares, 1e-300))).sum(axis=1)
@@ -124,12 +124,12 @@ def within_budget(
     stays_split: Sequence[Bools],
     most: int,
 ) -> list[Bools]:
-    """Which of the splits stay. This is the knapsack on a tree, solved exactly."""
+    """The splits that give the fewest errors with `most` leaves: an exact tree knapsack."""
     leaf_costs = [level.loss for level in levels]
     # costs[node][n] is the fewest errors of the node's subtree with n + 1 leaves.
     below: dict[int, Floats] = {}
-    # For each split node and each child after the first: by the leaves of the children
-    # so far, how many of them are that child's.
+    # shares[depth][node][i][n]: the leaves (less one) that child i + 1 gets, when it
+    # and the children before it have n + 1 in all.
     shares: list[dict[int, list[Ints]]] = [{} for _ in levels]
     for depth in reversed(range(len(levels))):
         level, costs = levels[depth], {}
@@ -173,9 +173,9 @@ def _combine(first: Floats, second: Floats, most: int) -> tuple[Floats, Ints]:
     total, share = np.full(size, np.inf), np.zeros(size, dtype=np.int64)
     short, long = sorted((second, first), key=len)
     for taken, cost in enumerate(short[: size - 1].tolist()):
-        offered = long[: size - taken - 1] + cost
-        wins = np.flatnonzero(offered < total[taken + 1 :][: len(offered)] - 1e-9)
-        total[wins + taken + 1] = offered[wins]
+        candidates = long[: size - taken - 1] + cost
+        wins = np.flatnonzero(candidates < total[taken + 1 :][: len(candidates)] - 1e-9)
+        total[wins + taken + 1] = candidates[wins]
         share[wins + taken + 1] = taken if short is second else wins
     return total, share
 

@@ -14,9 +14,9 @@ from treegen.model.tree import Column, Value
 # The code of a missing value. Categories and bins count from 1, in rising order.
 MISSING = 0
 # How splits are searched: by threshold, among at most three groups, or among more.
-Search = Literal["threshold", "few", "many"]
+SearchKind = Literal["threshold", "few", "many"]
 
-# A group's tally should stay in the processor's cache.
+# A group's table should stay in the processor's cache.
 _MOST_GROUP_CODES = 4096
 _MOST_GROUP_CELLS = 6_000_000
 
@@ -36,7 +36,7 @@ class Feature:
         return 1 + len(self.column.values) + len(self.lows)
 
     @property
-    def search(self) -> Search:
+    def search(self) -> SearchKind:
         if self.column.split_by == "threshold":
             return "threshold"
         return "few" if len(self.column.values) + self.has_missing <= 3 else "many"
@@ -51,7 +51,7 @@ class Feature:
 
 
 class KeyLayout(NamedTuple):
-    """Where a tally's key holds each part. From the top: slot, feature, code, class."""
+    """Where a table's key holds each part. From the top: slot, feature, code, class."""
 
     code: int
     feature: int
@@ -83,7 +83,7 @@ class Schema:
     def groups(self) -> list[list[int]]:
         """Features that are counted and searched together. They share one search."""
         groups: list[list[int]] = []
-        filling: dict[Search, list[int]] = {}
+        filling: dict[SearchKind, list[int]] = {}
         for position, feature in enumerate(self.features):
             group = filling.get(feature.search)
             if group is None or not self._has_room(group, feature):

@@ -16,7 +16,8 @@ from treegen.learn.counts.memory.source import FrameSource
 from treegen.learn.fit import fit
 from treegen.learn.options import TrainOptions
 from treegen.model.tree import Tree
-from treegen.model.values import is_missing, kind_of, plain
+from treegen.model.values import is_missing, kind_of
+from treegen.tables.records import series_of
 
 
 def build_tree(
@@ -121,12 +122,15 @@ def _pair_columns(
 
 
 def _series(name: str, cells: Sequence[Any]) -> pl.Series:
-    values = [None if is_missing(cell) else plain(cell) for cell in cells]
+    """A column of one kind. Textbook data is not cleaned, so a mix is an error."""
+    series = series_of(name, [None if is_missing(cell) else cell for cell in cells])
+    if series.dtype != pl.Object:
+        return series.cast(pl.String) if series.dtype == pl.Null else series
+    values = series.to_list()
     examples = {type(value): value for value in values if value is not None}
-    kind = kind_of(examples.values(), f"column {name!r}")
-    if kind == "number":
-        return pl.Series(values, dtype=pl.Float64 if float in examples else None)
-    return pl.Series(values, dtype=pl.String if kind == "text" else pl.Boolean)
+    kind_of(examples.values(), f"column {name!r}")
+    # The values are of one kind, so they are numbers, and some are very large.
+    return pl.Series(values, dtype=pl.Float64 if float in examples else None)
 
 
 def _label_of(item: Any) -> Any:

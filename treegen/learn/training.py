@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from treegen.errors import TreegenError
+from treegen.learn.dataset import Dataset, from_table
 from treegen.learn.fit import fit
 from treegen.learn.grow import Progress
 from treegen.learn.options import Request, TrainOptions
-from treegen.learn.origin import Origin, from_table
 from treegen.learn.textbook import is_textbook_form, textbook_frame
 from treegen.model.reading import PLAIN
 from treegen.model.tree import Tree, Value
@@ -73,20 +73,20 @@ def train(
 def run(
     request: Request, progress: Progress = lambda message: None
 ) -> Iterator[Trained]:
-    """The cells can be read until the block ends."""
+    """Train. The stored rows, `Trained.cells`, can be read until the block ends."""
     progress("Reading")
     with ExitStack() as stack:
-        origin = stack.enter_context(_open(request))
-        target = origin.found.roles.target
-        tree = fit(origin.source, target, origin.options, request.held_out, progress)
-        trained = Trained(_with_findings(tree, origin, request), origin.cells)
+        dataset = stack.enter_context(_open(request))
+        target = dataset.findings.roles.target
+        tree = fit(dataset.source, target, dataset.options, request.held_out, progress)
+        trained = Trained(_with_findings(tree, dataset, request), dataset.cells)
         if trained.cells is None:
             stack.close()
         yield trained
 
 
-def _with_findings(tree: Tree, origin: Origin, request: Request) -> Tree:
-    found, target = origin.found, tree.target
+def _with_findings(tree: Tree, dataset: Dataset, request: Request) -> Tree:
+    found, target = dataset.findings, tree.target
     missing = request.reading.missing
     training = replace(
         tree.training,
@@ -94,16 +94,16 @@ def _with_findings(tree: Tree, origin: Origin, request: Request) -> Tree:
             **tree.training.options,
             **({"missing": sorted(missing)} if missing else {}),
         },
-        data_name=origin.name,
+        data_name=dataset.name,
         set_aside={**found.set_aside, **tree.training.set_aside},
         notes=tuple(found.notes),
         target_reading=found.readings.get(target, PLAIN),
         merges_case=True,
     )
-    # The learner saw clean values. The model also says how to get them.
+    # The learner saw cleaned values, so each column records how its cells were read.
     used = set(tree.used_columns)
     for column in used:
-        if column.name in origin.narrow_floats and column.values:
+        if column.name in dataset.narrow_floats and column.values:
             from treegen.database.readings import narrow_float_reading
 
             found.readings[column.name] = narrow_float_reading(column)
@@ -114,7 +114,7 @@ def _with_findings(tree: Tree, origin: Origin, request: Request) -> Tree:
     return replace(tree, columns=columns, training=training)
 
 
-def _open(request: Request) -> AbstractContextManager[Origin]:
+def _open(request: Request) -> AbstractContextManager[Dataset]:
     data, target, options, reading = request[:4]
     if (data is None) == (request.db is None):
         raise TreegenError("give either the data or --db, to say where the rows are")

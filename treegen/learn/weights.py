@@ -1,4 +1,4 @@
-"""Row and class weights, as whole-number masses whose sums are exact."""
+"""Row and class weights, as whole numbers whose sums are exact."""
 
 import math
 from collections.abc import Mapping
@@ -8,18 +8,18 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.learn.arrays import Floats, Ints
-from treegen.learn.counts.tally import Tally
+from treegen.learn.counts.table import CountTable
 from treegen.model.answers import class_position
 from treegen.model.tree import Value
 
-# The greatest row weight gets this many binary digits; so does the average mass.
+# The greatest row weight gets this many binary digits; so does the average weight.
 _DIGITS = 20
 
 
-class Weighing(NamedTuple):
-    """Weights are relative: the average row always has the mass `unit`."""
+class Weighting(NamedTuple):
+    """Weights are relative: the average row always weighs `unit`."""
 
-    # By class, what turns rows or row weights into mass. None if nothing is weighted.
+    # Each class's multiplier of rows or row weights. None if nothing is weighted.
     factors: Floats | None = None
     unit: int = 1
 
@@ -27,12 +27,13 @@ class Weighing(NamedTuple):
     def is_used(self) -> bool:
         return self.factors is not None
 
-    def masses(self, tally: Tally, classes: Ints) -> Ints:
+    def apply(self, table: CountTable, classes: Ints) -> Ints:
+        """The weight of each entry. `classes` holds the class of each."""
         if self.factors is None:
-            return tally.rows
-        amounts = tally.rows if tally.weights is None else tally.weights
-        masses: Ints = np.rint(amounts * self.factors.take(classes)).astype(np.int64)
-        return np.maximum(masses, np.minimum(tally.rows, 1))
+            return table.rows
+        amounts = table.rows if table.weights is None else table.weights
+        weighted: Ints = np.rint(amounts * self.factors.take(classes)).astype(np.int64)
+        return np.maximum(weighted, np.minimum(table.rows, 1))
 
 
 def weight_scale(greatest: float) -> float:
@@ -40,14 +41,14 @@ def weight_scale(greatest: float) -> float:
     return math.ldexp(1.0, min(_DIGITS - math.frexp(greatest)[1], 1000))
 
 
-def weigh(
+def make_weighting(
     classes: tuple[Value, ...],
     totals: tuple[Ints, Ints | None],
     class_weight: str | Mapping[Value, float] | None,
-) -> Weighing:
+) -> Weighting:
     rows, weights = totals
     if (class_weight is None and weights is None) or not rows.any():
-        return Weighing()
+        return Weighting()
     amounts = rows if weights is None else weights
     factors = np.ones(len(classes))
     if isinstance(class_weight, Mapping):
@@ -58,7 +59,7 @@ def weigh(
     factors /= factors.max()
     unit = 1 << _DIGITS
     total = math.fsum(amounts * factors)
-    return Weighing(factors * (unit * int(rows.sum()) / total), unit)
+    return Weighting(factors * (unit * int(rows.sum()) / total), unit)
 
 
 def bad_weights(column: str) -> TreegenError:

@@ -13,7 +13,7 @@ Answer = Value | None | tuple[Value | None, ...]
 
 
 def as_returns(returns: str | Sequence[str]) -> Returns:
-    """Outputs as a caller lists them. One alone is no record, and none means the label."""
+    """Outputs as a caller lists them. One gives a plain value; none gives the label."""
     if isinstance(returns, str):
         return returns
     if not isinstance(returns, Sequence) or any(type(r) is not str for r in returns):

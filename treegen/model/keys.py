@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from treegen.errors import TreegenError
 
-# What may pad a name or a cell, seen or unseen.
+# The characters that may pad a name or a cell, invisible ones included.
 SPACES = " \t\r\n\v\f\x85\xa0\u2007\u2009\u200b\u202f\u3000\ufeff"
 # After a space or a byte order mark, csv.DictReader leaves a name's quotes on.
 NAME_PADDING = '"' + SPACES

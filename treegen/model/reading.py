@@ -27,9 +27,9 @@ class Reading:
     replace: Pairs = ()
     thousands: str = ""
     decimal: str = "."
-    # A loader takes the whole number 8.335 for a fraction, and 8.000 for 8.0. So a float
-    # under 1,000 is in thousands if it has a fraction, or is below the first of these.
-    # From there up to the second it could be either, and is refused.
+    # Where "." marks thousands, a loader misreads 8.335 (8,335) and 8.000 as floats. So a
+    # float under 1,000 is multiplied back if it has a fraction, or is below the first of
+    # these two bounds. Between the bounds it is ambiguous, and is refused.
     float_thousands: tuple[float, ...] = ()
 
     @cached_property
@@ -105,7 +105,7 @@ class Reading:
         return text.replace(self.decimal, ".")
 
     def from_float(self, number: float) -> float:
-        """Undo a loader's reading of a thousands point. Doubt is a ValueError."""
+        """Undo a loader's misreading of a thousands point. ValueError if ambiguous."""
         thousands_below, plain_from = self.float_thousands
         if not 0 < abs(number) < 1000:
             return number

@@ -34,7 +34,7 @@ def save(tree: Tree, path: StrPath) -> None:
 
 
 def load(path: StrPath) -> Tree:
-    """Read a model file, and check that it is whole."""
+    """Read a model file, and validate it."""
     if os.path.isfile(path) and os.path.getsize(path) > MAX_MODEL_BYTES:
         raise TreegenError(
             f"{path} is over the {MAX_MODEL_BYTES >> 30} GiB limit for a model file;"

@@ -1,4 +1,4 @@
-"""Check that a tree from outside is whole, so that no other code has to."""
+"""Check that a tree from outside is well formed, so that no other code has to."""
 
 import math
 from itertools import chain, pairwise

@@ -1,11 +1,11 @@
-"""What a document says about each column: its weight, and where odd values go."""
+"""Each column's importance, and the rules that its missing and unseen values reach."""
 
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from treegen.model.tree import Column
-from treegen.report.summary import Account
+from treegen.report.summary import ModelSummary
 from treegen.rules.conditions import Among
 from treegen.rules.measures import importances
 
@@ -14,7 +14,7 @@ _MOST_ANSWERS = 4
 
 
 class Route(NamedTuple):
-    """The rules with one answer that test a column, and let such a value pass."""
+    """The rules with one answer that test a column, and pass a missing or unseen value."""
 
     answer: int | None
     rules: list[int | str]
@@ -35,13 +35,13 @@ class ColumnUse(NamedTuple):
     unseen: ShownRoutes | None
 
 
-def column_uses(account: Account) -> list[ColumnUse]:
+def column_uses(summary: ModelSummary) -> list[ColumnUse]:
     """The columns that the tree tests, most important first."""
-    tree = account.tree
+    tree = summary.tree
     missing: dict[str, list[tuple[int | None, int | str]]] = {}
     unseen: dict[str, list[tuple[int | None, int | str]]] = {}
-    for rule in account.paths:
-        outcome = tree.nodes[rule.leaf or 0].label, account.listed_ids[int(rule.id)]
+    for rule in summary.paths:
+        outcome = tree.nodes[rule.leaf or 0].label, summary.listed_ids[int(rule.id)]
         for condition in rule.conditions:
             if condition.missing:
                 missing.setdefault(condition.column, []).append(outcome)
@@ -65,9 +65,9 @@ def column_uses(account: Account) -> list[ColumnUse]:
     return uses
 
 
-def idle_columns(account: Account) -> list[str]:
+def idle_columns(summary: ModelSummary) -> list[str]:
     """The columns that the learner could have used, and did not."""
-    tree = account.tree
+    tree = summary.tree
     known = {*(column.name for column in tree.used_columns), *tree.training.set_aside}
     return [column.name for column in tree.columns if column.name not in known]
 

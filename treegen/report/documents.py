@@ -5,7 +5,7 @@ from typing import Any
 
 from treegen.model.tree import Tree, Value
 from treegen.report.column_use import column_uses, idle_columns
-from treegen.report.summary import Account, class_lines, largest_mistakes
+from treegen.report.summary import ModelSummary, class_lines, largest_mistakes
 from treegen.rules.measures import FEW_ROWS, counted, interval, percent
 from treegen.rules.wording import describe_name, describe_value, visible
 from treegen.targets.header import regenerate_command
@@ -33,16 +33,16 @@ _GOLDEN_TURN = 0.381966
 
 
 def document_context(tree: Tree, options: ExportOptions) -> dict[str, Any]:
-    account = Account(tree, options)
+    summary = ModelSummary(tree, options)
     return {
         "tree": tree,
-        "account": account,
+        "account": summary,
         "labels": class_names(tree),
         "held_out": tree.training.held_out,
         "classes": class_lines(tree),
         "mistakes": largest_mistakes(tree),
-        "columns": column_uses(account),
-        "idle_columns": idle_columns(account),
+        "columns": column_uses(summary),
+        "idle_columns": idle_columns(summary),
         "weighted": any(node.shares for node in tree.nodes),
         "few_rows": FEW_ROWS,
         "command": regenerate_command(options),

@@ -1,4 +1,4 @@
-"""The report's account of a model as GitHub Markdown, for a pull request."""
+"""The report as GitHub Markdown, for a pull request."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The picture of a tree, cut like an atlas into parts that each fit a page."""
+"""The picture of a tree, cut into parts that each fit a page."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -26,14 +26,14 @@ class Card:
     children: list["Card"] = field(default_factory=list)
     # Branches of a very wide split that are not drawn.
     left_out: int = 0
-    # The part that goes on from this node, counted from 1.
+    # The part that continues from this node, counted from 1.
     continued: int | None = None
 
 
 @dataclass
 class Part:
     root: Card
-    # The part that this one goes on from.
+    # The part that this one continues from.
     parent: int | None
     # What holds for every row that gets here.
     reached_when: str
@@ -46,7 +46,7 @@ def picture(tree: Tree, branches: Mapping[int, Branch]) -> list[Part]:
     cards = 0
     while waiting and cards < _MOST_CARDS:
         _, node, stub, parent = heappop(waiting)
-        parts.append(Part(Card(node), parent, _way_to(tree, branches, node)))
+        parts.append(Part(Card(node), parent, _path_wording(tree, branches, node)))
         stub.continued = len(parts)
         drawn = _fill(tree, branches, parts[-1].root)
         cards += len(drawn)
@@ -64,7 +64,7 @@ def largest_shares(tree: Tree, node: int) -> list[tuple[int, float]]:
     return sorted(nlargest(_MOST_SHARES, present, key=lambda item: item[1]))
 
 
-def _way_to(tree: Tree, branches: Mapping[int, Branch], node: int) -> str:
+def _path_wording(tree: Tree, branches: Mapping[int, Branch], node: int) -> str:
     # A branch's condition includes those above it on its column, so the lowest is enough.
     lowest: dict[str, Condition] = {}
     while node:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from treegen.model.reading import Reading
 from treegen.model.tree import Column, Tree, Value
 from treegen.model.values import MISSING_MARKERS
-from treegen.report.summary import MOST_VALUES, Account
+from treegen.report.summary import MOST_VALUES, ModelSummary
 from treegen.rules.paths import Branch
 from treegen.rules.wording import describe_value
 
@@ -37,9 +37,11 @@ def form_fields(tree: Tree) -> dict[int, FormField]:
 
 
 def form_data(
-    account: Account, branches: Mapping[int, Branch], fields: Mapping[int, FormField]
+    summary: ModelSummary,
+    branches: Mapping[int, Branch],
+    fields: Mapping[int, FormField],
 ) -> dict[str, Any]:
-    tree = account.tree
+    tree = summary.tree
     wordings: dict[Any, tuple[int, str]] = {}
     nodes: list[dict[str, Any] | None] = [None] * len(tree.nodes)
     for index, branch in branches.items():
@@ -48,7 +50,7 @@ def form_data(
         record: dict[str, Any] = {"when": wordings[branch.condition][0]}
         node = tree.nodes[index]
         if (split := node.split) is None:
-            record["rule"] = account.listed_ids[tree.rule_ids[index]]
+            record["rule"] = summary.listed_ids[tree.rule_ids[index]]
         else:
             choices = fields[split.column].choices
             record |= {

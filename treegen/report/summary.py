@@ -37,7 +37,7 @@ class RuleLine(NamedTuple):
     caution: str
 
 
-class Account:
+class ModelSummary:
     def __init__(self, tree: Tree, options: ExportOptions) -> None:
         self.tree = tree
         self.ordered = options.style == "shortest"

@@ -127,13 +127,15 @@ class _Overlay:
             if self._aliases and not all(self._aliased_values(region).values()):
                 continue
             at_leaf = self._old.nodes[left].split is None
-            ways = new.children(right, region) if self._new.nodes[right].split else []
-            # The new tree keeps up where it has no choice, so like trees compare fast.
-            if ways and (at_leaf or len(ways) == 1):
-                stack += [(left, child, part) for child, part in reversed(ways)]
+            children = (
+                new.children(right, region) if self._new.nodes[right].split else []
+            )
+            # Descend the new tree first where that is forced: similar trees stay in step.
+            if children and (at_leaf or len(children) == 1):
+                stack += [(left, child, part) for child, part in reversed(children)]
             elif not at_leaf:
-                ways = old.children(left, region)
-                stack += [(child, right, part) for child, part in reversed(ways)]
+                children = old.children(left, region)
+                stack += [(child, right, part) for child, part in reversed(children)]
             elif self.differ((left, right)):
                 yield (left, right), region
 
@@ -173,7 +175,7 @@ def _common_numbers(*conditions: Condition | None) -> Iterator[Value | None]:
     listed = listed or Among("", frozenset(), negated=True, missing=True)
     span = next((c for c in conditions if isinstance(c, Between)), None)
     span = span or Between("", missing=True)
-    # Of more tries than there are refused values, one is not refused.
+    # Try one more number than the list excludes, so that one of them passes.
     tries = islice(_numbers(span.low, span.high), len(listed.values) + 1)
     for value in (*(tries if listed.negated else listed.sorted_values), None):
         if listed.holds(value) and span.holds(value):

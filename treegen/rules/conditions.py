@@ -1,7 +1,7 @@
 """Conditions on one column, and the regions of input that they bound."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
@@ -198,6 +198,29 @@ def branch_conditions(column: Column, split: Split) -> list[Condition]:
     missing = split.missing_branch == split.otherwise
     conditions[split.otherwise] = Among(name, values, not boolean, missing, boolean)
     return conditions
+
+
+def split_from(position: int, conditions: Sequence[Any]) -> tuple[Split, list[int]]:
+    """The reverse of `branch_conditions`: a split, and which condition each branch has.
+
+    The conditions are disjoint, and any ranges are in rising order.
+    """
+    order = list(range(len(conditions)))
+    missing = next((i for i in order if conditions[i].missing), None)
+    if isinstance(conditions[0], Between):
+        highs = tuple(c.high for c in conditions if c.has_present)
+        otherwise = order[-1] if missing is None else missing
+        return Split(position, otherwise, thresholds=highs[:-1]), order
+
+    # The otherwise branch takes unseen values, or else missing ones, or else the most.
+    widths = [(c.negated, c.missing, len(c.values)) for c in conditions]
+    otherwise = order.pop(widths.index(max(widths)))
+    named = [i for i in order if conditions[i].values]
+    named.sort(key=lambda i: min(conditions[i].values))
+    order = [*named, otherwise, *(i for i in order if not conditions[i].values)]
+    groups = tuple(tuple(conditions[i].sorted_values) for i in named)
+    apart = None if missing is None or missing == otherwise else order.index(missing)
+    return Split(position, len(named), groups, missing=apart), order
 
 
 def node_regions(tree: Tree) -> Iterator[tuple[int, Region]]:

@@ -13,10 +13,12 @@ _Z = 1.959964
 
 def interval(share: float, rows: float) -> tuple[float, float]:
     """Wilson's 95% interval for a share that was measured on `rows`."""
-    pull = _Z * _Z / rows
-    middle = share + pull / 2
-    spread = math.sqrt(pull * (share * (1 - share) + pull / 4))
-    low, high = (middle - spread) / (1 + pull), (middle + spread) / (1 + pull)
+    shrinkage = _Z * _Z / rows
+    middle = share + shrinkage / 2
+    half_width = math.sqrt(shrinkage * (share * (1 - share) + shrinkage / 4))
+    low, high = (middle - half_width) / (1 + shrinkage), (middle + half_width) / (
+        1 + shrinkage
+    )
     return (low if share > 0 else 0.0), (high if share < 1 else 1.0)
 
 

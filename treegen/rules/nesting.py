@@ -42,7 +42,7 @@ class Choice:
     column: Column
     arms: tuple[Arm, ...]
     fallback: "Step"
-    # Choices on the longest way down, and answers at the ends of all the ways.
+    # The choices on the longest path down, and the number of paths.
     height: int
     leaves: int
     # The levels of nesting needed if the deepest branch goes last: the Strahler number.

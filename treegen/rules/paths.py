@@ -11,7 +11,8 @@ from treegen.rules.wording import (
     describe_value,
 )
 
-_MOST_REFUSED = 2
+# A branch that excludes more values than this reads "any other value".
+_MOST_EXCLUDED = 2
 
 
 class Rule(NamedTuple):
@@ -65,7 +66,7 @@ def _is_catch_all(tree: Tree, leaf: int) -> bool:
 
 
 class Branch(NamedTuple):
-    # What holds for the parent's column on the way in; None if nothing is asked.
+    # The condition on the parent's column that leads here; None if there is none.
     condition: Condition | None
     children: list[int]
 
@@ -77,7 +78,7 @@ class Branch(NamedTuple):
         if not (
             isinstance(condition, Among)
             and condition.negated
-            and len(condition.values) > _MOST_REFUSED
+            and len(condition.values) > _MOST_EXCLUDED
         ):
             return describe_condition(condition, most)
         text = f"{describe_name(condition.column)} is any other value"

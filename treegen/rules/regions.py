@@ -76,8 +76,8 @@ def join(conditions: Collection[Any]) -> Condition:
         low, high = min(c.low for c in conditions), max(c.high for c in conditions)
         return Between(name, low, high, missing)
     named = frozenset().union(*(c.values for c in conditions if not c.negated))
-    if refused := [c.values for c in conditions if c.negated]:
-        return Among(name, frozenset.intersection(*refused) - named, True, missing)
+    if excluded := [c.values for c in conditions if c.negated]:
+        return Among(name, frozenset.intersection(*excluded) - named, True, missing)
     return Among(name, named, False, missing, first.boolean)
 
 
@@ -86,7 +86,7 @@ class LeafSearch:
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._forks: dict[int, Fork] = {}
+        self._indexed: dict[int, _IndexedSplit] = {}
 
     def leaves(self, region: Region, start: int = 0) -> Iterator[tuple[int, Region]]:
         """Each leaf reached from node `start`, with the part of `region` that gets there."""
@@ -101,18 +101,18 @@ class LeafSearch:
     def children(self, index: int, region: Region) -> list[tuple[int, Region]]:
         """One step down from a split node."""
         node = self._tree.nodes[index]
-        if (fork := self._forks.get(index)) is None:
+        if (indexed := self._indexed.get(index)) is None:
             assert node.split is not None
             column = self._tree.columns[node.split.column]
-            fork = self._forks[index] = Fork(column, node.split)
+            indexed = self._indexed[index] = _IndexedSplit(column, node.split)
         return [
             (node.children[branch], inside)
-            for branch in fork.candidates(region.get(fork.column.name))
-            if (inside := narrow(region, fork.conditions[branch])) is not None
+            for branch in indexed.candidates(region.get(indexed.column.name))
+            if (inside := narrow(region, indexed.conditions[branch])) is not None
         ]
 
 
-class Fork:
+class _IndexedSplit:
     """A split's branches, indexed so that a narrow condition skips most of a wide split."""
 
     def __init__(self, column: Column, split: Split) -> None:

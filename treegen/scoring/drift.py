@@ -27,18 +27,18 @@ def find_drift(
 ) -> list[tuple[str, ...]]:
     """For each rule's right answers and rows, which of "share" and "accuracy" moved."""
     trained, scored = (sum(rate.rows for rate in rates) for rates in (before, now))
-    chances = {}
-    for rule, flattery in enumerate(_flattery(before, held_out_accuracy)):
+    p_values = {}
+    for rule, overfit in enumerate(_overfit(before, held_out_accuracy)):
         old, new = before[rule], now[rule]
         if trained and scored:
             shares = Rate(old.rows, trained), Rate(new.rows, scored)
-            chances[rule, "share"] = _chance(shares[0], shares[0], shares[1])
+            p_values[rule, "share"] = _p_value(shares[0], shares[0], shares[1])
         if old.rows and new.rows:
-            least = Rate(max(old.hits - flattery, 0), old.rows)
-            chances[rule, "accuracy"] = _chance(least, old, new)
+            least = Rate(max(old.hits - overfit, 0), old.rows)
+            p_values[rule, "accuracy"] = _p_value(least, old, new)
     moved = set()
-    for rank, test in enumerate(sorted(chances, key=chances.__getitem__)):
-        if chances[test] > ALPHA / (len(chances) - rank):
+    for rank, test in enumerate(sorted(p_values, key=p_values.__getitem__)):
+        if p_values[test] > ALPHA / (len(p_values) - rank):
             break
         moved.add(test)
     return [
@@ -48,7 +48,7 @@ def find_drift(
 
 
 def lower_tail(old: Rate, new: Rate) -> float:
-    """Fisher's chance of so few hits in `new`, or fewer, if both have one true rate."""
+    """Fisher's one-sided p-value: so few hits in `new`, if both have one true rate."""
     hits, misses = old.hits + new.hits, old.rows + new.rows - old.hits - new.hits
     term = total = math.exp(
         _log_choose(hits, new.hits)
@@ -63,10 +63,10 @@ def lower_tail(old: Rate, new: Rate) -> float:
     return total
 
 
-def _flattery(rules: Sequence[Rate], held_out_accuracy: float | None) -> list[int]:
-    """How many right answers each rule owes to being fitted to those very rows.
+def _overfit(rules: Sequence[Rate], held_out_accuracy: float | None) -> list[int]:
+    """How many right answers each rule owes to overfitting.
 
-    The held-out accuracy gives the total. Chance grows with the root of a rule's rows.
+    The held-out accuracy gives the total. It is shared by the root of each rule's rows.
     """
     if held_out_accuracy is None:
         return [0] * len(rules)
@@ -76,7 +76,7 @@ def _flattery(rules: Sequence[Rate], held_out_accuracy: float | None) -> list[in
     return [math.ceil(root * scale) for root in roots]
 
 
-def _chance(least: Rate, most: Rate, new: Rate) -> float:
+def _p_value(least: Rate, most: Rate, new: Rate) -> float:
     """The two-sided p-value of `new` lying below `least` or above `most`."""
     for old, now in ((least, new), (_opposite(most), _opposite(new))):
         old_odds, odds = old.hits * (now.rows - now.hits), now.hits * (

@@ -23,6 +23,8 @@ class ColumnCheck(NamedTuple):
 
 
 class Scorer:
+    """Routes batch after batch, and keeps a `ColumnCheck` for each used column."""
+
     def __init__(self, tree: Tree) -> None:
         self.rows = 0
         self.checks = [ColumnCheck(column.name) for column in tree.used_columns]

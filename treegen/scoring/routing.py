@@ -18,6 +18,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from treegen.model.tree import Column, Node, Split, Tree, Value
+from treegen.model.values import is_missing
 from treegen.tables.parsing import is_text
 
 Positions = NDArray[np.intp]
@@ -98,10 +99,10 @@ class Router:
                     move += codes.take(cells)
                 move += numbers.take(cells) > cuts.take(states)
                 states = moves.take(move)
-            going = is_inner.take(states).nonzero()[0]
-            if len(going) < len(rows):
+            unfinished = is_inner.take(states).nonzero()[0]
+            if len(unfinished) < len(rows):
                 leaves[rows] = states
-                rows, states = rows.take(going), states.take(going)
+                rows, states = rows.take(unfinished), states.take(unfinished)
 
     def _compile(self, index: int, node: Node, split: Split, column: Column) -> None:
         children, otherwise = node.children, node.children[split.otherwise]
@@ -110,18 +111,18 @@ class Router:
             self._search(index, column.name, split.thresholds, ends, otherwise)
             return
         codes = self._codes[column.name]
-        ways = {MISSING: children[split.missing_branch]}
+        child_of = {MISSING: children[split.missing_branch]}
         for group, child in zip(split.groups, children, strict=False):
             for value in group:
-                ways[codes[value]] = child
+                child_of[codes[value]] = child
         count = FIRST_KNOWN + len(codes)
-        if count <= 64 + 16 * len(ways):
-            moves = [ways.get(code, otherwise) for code in range(count)]
+        if count <= 64 + 16 * len(child_of):
+            moves = [child_of.get(code, otherwise) for code in range(count)]
             self._define(index, (column.name, False), math.inf, moves)
             return
         # A move for each of very many categories would not fit, so search their codes.
-        edges = sorted({edge for code in ways for edge in (code - 1, code)})
-        ends = (*(ways.get(edge, otherwise) for edge in edges), otherwise)
+        edges = sorted({edge for code in child_of for edge in (code - 1, code)})
+        ends = (*(child_of.get(edge, otherwise) for edge in edges), otherwise)
         self._search(index, column.name, edges, ends, otherwise)
 
     def _search(
@@ -137,21 +138,21 @@ class Router:
         while pending:
             state, low, high = pending.pop()
             middle = (low + high) // 2
-            sides = []
+            halves = []
             for first, last in ((low, middle), (min(middle + 1, high), high)):
                 if first == last:
-                    sides.append(ends[first])
+                    halves.append(ends[first])
                 else:
-                    sides.append(len(self._states))
+                    halves.append(len(self._states))
                     pending.append((len(self._states), first, last))
                     self._states.append(self._states[0])
             cut = cuts[middle] if cuts else math.inf
-            self._define(state, (name, True), cut, [*sides, missing])
+            self._define(state, (name, True), cut, [*halves, missing])
 
     def _define(
-        self, state: int, source: tuple[str, bool], cut: float, moves: list[int]
+        self, state: int, input_key: tuple[str, bool], cut: float, moves: list[int]
     ) -> None:
-        position = self._inputs.setdefault(source, len(self._inputs))
+        position = self._inputs.setdefault(input_key, len(self._inputs))
         self._states[state] = position, cut, len(self._moves)
         self._moves += moves
 
@@ -175,8 +176,7 @@ def category_codes(values: pl.Series, known: dict[Value, int]) -> NDArray[Any]:
     """The code of each value: its own in `known`, `MISSING` or `UNSEEN`."""
 
     def code(value: Any) -> int:
-        absent = value is None or value != value or value == ""
-        return MISSING if absent else known.get(value, UNSEEN)
+        return MISSING if is_missing(value) else known.get(value, UNSEEN)
 
     if values.dtype in (pl.Object, pl.Null):
         return np.array([code(value) for value in values.to_list()], np.int32)

@@ -1,4 +1,4 @@
-"""What scoring found, as plain text and as JSON."""
+"""The results of `predict` and `evaluate`, as plain text and as JSON."""
 
 import json
 from collections.abc import Sequence

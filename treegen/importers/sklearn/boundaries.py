@@ -45,7 +45,7 @@ def _before_rounding(thresholds: Any) -> Any:
 def _before_scaling(
     limits: dict[Cut, float], features: list[DerivedFeature], preprocessor: Preprocessor
 ) -> dict[Cut, float]:
-    """Bisect through the scalers themselves, near where exact arithmetic points."""
+    """Bisect through the scalers themselves, starting near the exact arithmetic's answer."""
     tests = list(limits)
     low, high = np.array([_bracket(features[t[0]], limits[t]) for t in tests]).T
     while True:
@@ -61,7 +61,7 @@ def _before_scaling(
 
 def _bracket(feature: DerivedFeature, limit: float) -> tuple[float, float]:
     guess = (limit - feature.shift) / feature.slope
-    precision = np.finfo(np.float32 if feature.source.float32 else np.float64)
+    precision = np.finfo(np.float32 if feature.raw.float32 else np.float64)
     error = float(precision.eps) * (abs(guess) + feature.added)
     margin = _ROUNDINGS * (error + float(precision.smallest_subnormal))
     return guess - margin, guess + margin
@@ -77,9 +77,9 @@ def _passes(
     probes: dict[RawColumn, list[float]] = defaultdict(list)
     rows = []
     for (position, _), value in zip(tests, values.tolist(), strict=True):
-        source = features[position].source
-        rows.append(len(probes[source]))
-        probes[source].append(_clear_of_sentinels(source, value))
+        raw = features[position].raw
+        rows.append(len(probes[raw]))
+        probes[raw].append(_avoid_sentinels(raw, value))
     positions, thresholds = zip(*tests, strict=True)
     wanted, places = np.unique(positions, return_inverse=True)
     return preprocessor.features(probes, list(wanted))[rows, places] <= np.array(
@@ -87,9 +87,9 @@ def _passes(
     )
 
 
-def _clear_of_sentinels(source: RawColumn, value: float) -> float:
+def _avoid_sentinels(raw: RawColumn, value: float) -> float:
     """A sentinel would be imputed, so the number below stands in for it."""
-    if not source.sentinels:
+    if not raw.sentinels:
         return value
-    held = np.float32(value) if source.float32 else np.float64(value)
-    return float(np.nextafter(held, -np.inf)) if held in source.sentinels else value
+    held = np.float32(value) if raw.float32 else np.float64(value)
+    return float(np.nextafter(held, -np.inf)) if held in raw.sentinels else value

@@ -24,12 +24,12 @@ def check_witnesses(
 ) -> None:
     rows = witnesses(tree, _probes(tree)).rows
     used = {column.name for column in tree.used_columns}
-    columns = {s: _column(s, rows) for s in inputs.sources if s.name in used}
-    named = {source.name: values for source, values in columns.items()}
+    columns = {s: _column(s, rows) for s in inputs.raw_columns if s.name in used}
+    named = {raw.name: values for raw, values in columns.items()}
     frame = read_for_model(tree, named or rows, ReadOptions())
     as_fitted = {
-        source: [source.missing[0] if value is None else value for value in values]
-        for source, values in columns.items()
+        raw: [raw.missing[0] if value is None else value for value in values]
+        for raw, values in columns.items()
     }
     _compare(
         tree,
@@ -67,9 +67,9 @@ def _probes(tree: Tree) -> Iterator[probes.Probe]:
                 yield probes.Probe(region, column, list(column.values))
 
 
-def _column(source: RawColumn, rows: list[Row]) -> list[Any]:
-    values = [row.get(source.name) for row in rows]
-    if source.dtype == np.float32:
+def _column(raw: RawColumn, rows: list[Row]) -> list[Any]:
+    values = [row.get(raw.name) for row in rows]
+    if raw.dtype == np.float32:
         return [value and float(np.float32(value)) for value in values]
     return values
 

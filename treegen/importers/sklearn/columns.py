@@ -23,7 +23,7 @@ class RawColumn:
     float32: bool = False
     encoded: bool = False
     # What an encoder or an imputer looks for by equality, missing values included.
-    singled_out: list[Any] = field(default_factory=list)
+    matched: list[Any] = field(default_factory=list)
     # Present values that an imputer replaces, such as -1 or "?".
     sentinels: list[Any] = field(default_factory=list)
     # Such an imputer raises on NaN, unless an earlier one has filled it.
@@ -31,12 +31,12 @@ class RawColumn:
 
     def add_categories(self, categories: Any) -> None:
         self.encoded = True
-        self.singled_out += plain_values(categories)
+        self.matched += plain_values(categories)
 
     @cached_property
     def kind(self) -> Kind:
         if self.encoded:
-            present = (v for v in self.singled_out if not is_missing(v))
+            present = (v for v in self.matched if not is_missing(v))
             return kind_of(present, f"column {self.name!r}")
         is_boolean = self.sample is not None and self.sample.dtype == bool
         return "boolean" if is_boolean else "number"
@@ -46,7 +46,7 @@ class RawColumn:
         """The present values that the model may treat unlike their neighbours."""
         if self.kind == "boolean":
             return [False, True]
-        present = {v for v in self.singled_out if not is_missing(v)}
+        present = {v for v in self.matched if not is_missing(v)}
         if self.kind == "text":
             return sorted(present)
         numbers = (v for v in present if not isinstance(v, str))
@@ -66,7 +66,7 @@ class RawColumn:
     @cached_property
     def missing(self) -> list[Any]:
         """The forms in which the model expects a missing value."""
-        known = _missing_forms(self.singled_out)
+        known = _missing_forms(self.matched)
         if not self.takes_nan:
             return [form for form in known if form == form] or self.sentinels[:1]
         if len(known) > 1 and self.sample is not None:
@@ -78,7 +78,7 @@ class RawColumn:
         """A value that the model accepts. The column may be one that no rule can use."""
         if not self.encoded:
             return 1.0
-        return next((v for v in self.singled_out if not is_missing(v)), self.missing[0])
+        return next((v for v in self.matched if not is_missing(v)), self.missing[0])
 
     @property
     def dtype(self) -> Any:
@@ -91,12 +91,12 @@ class RawColumn:
 class DerivedFeature(NamedTuple):
     """One column of a step's output, as a function of one raw column.
 
-    Apart from the source's singled-out values, a "raw" feature is the value itself,
+    Apart from the column's `matched` values, a "raw" feature is the value itself,
     a "scaled" one is `slope * value + shift` up to rounding, and a "coded" one is
     constant.
     """
 
-    source: RawColumn
+    raw: RawColumn
     form: Literal["raw", "scaled", "coded"] = "raw"
     slope: float = 1.0
     shift: float = 0.0
@@ -105,7 +105,7 @@ class DerivedFeature(NamedTuple):
     imputed: bool = False
 
     def coded(self) -> "DerivedFeature":
-        return DerivedFeature(self.source, "coded")
+        return DerivedFeature(self.raw, "coded")
 
     def scaled(self, factor: float, shift: float = 0.0) -> "DerivedFeature":
         if self.form == "coded":
@@ -113,14 +113,14 @@ class DerivedFeature(NamedTuple):
         slope = self.slope * factor
         added = self.added + abs(shift / slope)
         return DerivedFeature(
-            self.source, "scaled", slope, self.shift * factor + shift, added
+            self.raw, "scaled", slope, self.shift * factor + shift, added
         )
 
     def check_unscaled(self, step: Any) -> None:
         if self.form == "scaled":
             raise TreegenError(
                 f"cannot import {type(step).__name__} after a scaler on column"
-                f" {self.source.name!r}, as it looks for exact values; scale afterwards"
+                f" {self.raw.name!r}, as it looks for exact values; scale afterwards"
             )
 
 

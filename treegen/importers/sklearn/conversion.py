@@ -7,7 +7,7 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.importers.binary_tree import BinaryTree
-from treegen.importers.layout import as_splits, with_note
+from treegen.importers.layout import to_tree, with_note
 from treegen.importers.short_thresholds import SHORT_NOTE, shorten
 from treegen.importers.sklearn.checking import check_data, check_witnesses
 from treegen.importers.sklearn.columns import plain_values
@@ -34,7 +34,7 @@ def convert(
     inputs = find_inputs([*steps, classifier][0], data, names, dummies)
     features = trace(steps, inputs.features)
     structure, preprocessor = classifier.tree_, Preprocessor(inputs, steps, classifier)
-    columns = find_columns(inputs.sources, structure, features)
+    columns = find_columns(inputs.raw_columns, structure, features)
     binary = BinaryTree(
         find_tests(columns, structure, features, preprocessor),
         structure.children_left.tolist(),
@@ -45,12 +45,12 @@ def convert(
     classes = tuple(plain_values(classifier.classes_))
     bare = Tree(target, classes, columns, (), _training(classifier))
 
-    tree = as_splits(bare, binary)
+    tree = to_tree(bare, binary)
     check_witnesses(tree, inputs, preprocessor)
     if data is not None:
         frame = read_for_model(tree, inputs.samples(), ReadOptions())
         if short_thresholds:
-            tree = as_splits(with_note(bare, SHORT_NOTE), shorten(binary, frame))
+            tree = to_tree(with_note(bare, SHORT_NOTE), shorten(binary, frame))
         check_data(tree, frame, model, inputs.as_fitted(data))
     return tree
 

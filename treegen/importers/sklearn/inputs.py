@@ -10,12 +10,12 @@ from treegen.errors import TreegenError
 from treegen.importers.sklearn.columns import DerivedFeature, RawColumn
 from treegen.model.values import is_missing
 
-# RawColumn column -> {dummy column: the value that sets it}, or only the sources' names.
+# Raw column -> {dummy column: the value that sets it}, or only the raw columns' names.
 Dummies = Mapping[str, Mapping[str, Any]] | Sequence[str]
 
 
 class ModelInputs(NamedTuple):
-    sources: list[RawColumn]
+    raw_columns: list[RawColumn]
     # What the model is given, in its order.
     features: list[DerivedFeature]
     # A dummy column's position in `features` -> the value that sets it.
@@ -25,7 +25,7 @@ class ModelInputs(NamedTuple):
 
     def table(self, columns: Mapping[RawColumn, Any]) -> Any:
         """Raw columns, in the form that the model was fitted on."""
-        arrays = [columns[feature.source] for feature in self.features]
+        arrays = [columns[feature.raw] for feature in self.features]
         for position, value in self.dummies.items():
             cells = arrays[position]
             hits = pd.isna(cells) if is_missing(value) else _equal(cells, value)
@@ -39,12 +39,12 @@ class ModelInputs(NamedTuple):
     def as_fitted(self, data: Any) -> Any:
         """The training data as the model takes it, untouched where that can be."""
         if self.dummies or not _frame_names(data):
-            return self.table({source: source.sample for source in self.sources})
-        return data[[source.name for source in self.sources]]
+            return self.table({raw: raw.sample for raw in self.raw_columns})
+        return data[[raw.name for raw in self.raw_columns]]
 
     def samples(self) -> Any:
         """The training data under the names of the raw columns."""
-        return pd.DataFrame({source.name: source.sample for source in self.sources})
+        return pd.DataFrame({raw.name: raw.sample for raw in self.raw_columns})
 
 
 def find_inputs(
@@ -53,27 +53,31 @@ def find_inputs(
     fitted = list(getattr(first_step, "feature_names_in_", ())) or None
     names = _input_names(first_step, fitted, data, columns)
     dummies = [dummies] if isinstance(dummies, str) else dummies
-    origins = _dummy_origins(dummies, names, data)
-    raw_names = [origins[name][0] if name in origins else name for name in names]
-    sources = {name: RawColumn(name) for name in raw_names}
+    dummy_map = _dummy_map(dummies, names, data)
+    raw_names = [dummy_map[name][0] if name in dummy_map else name for name in names]
+    raw_columns = {name: RawColumn(name) for name in raw_names}
     if data is not None:
-        if origins:
+        if dummy_map:
             order = {name: position for position, name in enumerate(data.columns)}
-            sources = dict(sorted(sources.items(), key=lambda s: order.get(s[0], 0)))
-        for source, sample in zip(
-            sources.values(), _samples(data, list(sources)), strict=True
+            raw_columns = dict(
+                sorted(raw_columns.items(), key=lambda s: order.get(s[0], 0))
+            )
+        for raw, sample in zip(
+            raw_columns.values(), _samples(data, list(raw_columns)), strict=True
         ):
             if not len(sample):
                 raise TreegenError("data has no rows; give the raw training rows")
-            source.sample, source.float32 = sample, sample.dtype == np.float32
-            if source.name in dummies:
-                source.add_categories(pd.unique(sample))
-    features = [DerivedFeature(sources[name]) for name in raw_names]
-    values = {i: origins[name][1] for i, name in enumerate(names) if name in origins}
+            raw.sample, raw.float32 = sample, sample.dtype == np.float32
+            if raw.name in dummies:
+                raw.add_categories(pd.unique(sample))
+    features = [DerivedFeature(raw_columns[name]) for name in raw_names]
+    values = {
+        i: dummy_map[name][1] for i, name in enumerate(names) if name in dummy_map
+    }
     for position, value in values.items():
-        features[position].source.add_categories([value])
+        features[position].raw.add_categories([value])
         features[position] = features[position].coded()
-    return ModelInputs(list(sources.values()), features, values, fitted)
+    return ModelInputs(list(raw_columns.values()), features, values, fitted)
 
 
 def _input_names(
@@ -118,42 +122,44 @@ def _samples(data: Any, names: list[str]) -> list[Any]:
     return list(array.T)
 
 
-def _dummy_origins(
+def _dummy_map(
     dummies: Dummies, names: list[str], data: Any
 ) -> dict[str, tuple[str, Any]]:
-    """Each dummy column -> its source column, and the value that sets it."""
+    """Each dummy column -> its raw column, and the value that sets it."""
     known = set(names)
     if not isinstance(dummies, Mapping):
-        dummies = {source: _dummy_values(source, known, data) for source in dummies}
-    origins: dict[str, tuple[str, Any]] = {}
-    for source, values in dummies.items():
+        dummies = {
+            raw_name: _dummy_values(raw_name, known, data) for raw_name in dummies
+        }
+    dummy_map: dict[str, tuple[str, Any]] = {}
+    for raw_name, values in dummies.items():
         if not isinstance(values, Mapping) or not values or values.keys() - known:
             raise TreegenError(
-                f"cannot match {source!r} to the model's dummy columns; map each one"
-                f" to its value, as in dummies={{{source!r}: {{'{source}_a': 'a'}}}}"
+                f"cannot match {raw_name!r} to the model's dummy columns; map each one"
+                f" to its value, as in dummies={{{raw_name!r}: {{'{raw_name}_a': 'a'}}}}"
             )
-        if shared := sorted(values.keys() & origins.keys()):
+        if shared := sorted(values.keys() & dummy_map.keys()):
             raise TreegenError(
                 f"the dummy column {shared[0]!r} has two sources; rename one of them"
             )
-        origins |= {name: (source, value) for name, value in values.items()}
-    return origins
+        dummy_map |= {name: (raw_name, value) for name, value in values.items()}
+    return dummy_map
 
 
-def _dummy_values(source: str, known: set[str], data: Any) -> dict[str, Any]:
+def _dummy_values(raw_name: str, known: set[str], data: Any) -> dict[str, Any]:
     # Names alone cannot tell the dummy "grade_1" from a column, or 1 from "1".
     if not _frame_names(data):
         raise TreegenError(
-            f"cannot tell the values of {source!r} from names alone; give the raw"
+            f"cannot tell the values of {raw_name!r} from names alone; give the raw"
             " frame as data, or map each dummy column to its value"
         )
-    _samples(data, [source])
-    values: dict[str, Any] = {f"{source}_nan": None}
-    for value in pd.Categorical(data[source]).categories.tolist():
-        values[f"{source}_{value}"] = value
+    _samples(data, [raw_name])
+    values: dict[str, Any] = {f"{raw_name}_nan": None}
+    for value in pd.Categorical(data[raw_name]).categories.tolist():
+        values[f"{raw_name}_{value}"] = value
         if type(value) is int:
             # With dummy_na, pandas writes whole numbers as floats.
-            values[f"{source}_{float(value)}"] = value
+            values[f"{raw_name}_{float(value)}"] = value
     dummies = known.difference(data.columns)
     return {name: value for name, value in values.items() if name in dummies}
 

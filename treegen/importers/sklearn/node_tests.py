@@ -16,14 +16,14 @@ from treegen.rules.conditions import Between
 
 
 def find_columns(
-    sources: list[RawColumn], structure: Any, features: list[DerivedFeature]
+    raw_columns: list[RawColumn], structure: Any, features: list[DerivedFeature]
 ) -> tuple[Column, ...]:
     used = [features[position] for position in set(structure.feature) if position >= 0]
-    tested = {feature.source for feature in used}
-    measured = {feature.source for feature in used if feature.form != "coded"}
+    tested = {feature.raw for feature in used}
+    as_number = {feature.raw for feature in used if feature.form != "coded"}
     return tuple(
-        _column(source, source in measured) if source in tested else _unused(source)
-        for source in sources
+        _column(raw, raw in as_number) if raw in tested else _unused(raw)
+        for raw in raw_columns
     )
 
 
@@ -49,79 +49,79 @@ def find_tests(
     found: dict[Any, NodeTest] = {}
     for test in distinct:
         position, threshold, nan_left = test
-        source, outcome = features[position].source, outcomes[position]
+        raw, outcome = features[position].raw, outcomes[position]
         left = np.where(
             np.isnan(outcome), nan_left == 1, outcome <= np.float64(threshold)
         )
-        column, named = by_name[source.name], len(source.values)
-        unseen_left, missing_left = bool(left[named]), _agreed(
-            source, left[named + 1 :]
+        column, named = by_name[raw.name], len(raw.values)
+        unseen_left, missing_left = bool(left[named]), _missing_goes_left(
+            raw, left[named + 1 :]
         )
         if column.split_by == "category":
-            apart = left[:named] != unseen_left
+            unlike_unseen = left[:named] != unseen_left
             found[test] = CategoryTest(
-                column, missing_left, unseen_left, apart, places[column.name]
+                column, missing_left, unseen_left, unlike_unseen, places[column.name]
             )
         else:
             boundary = boundaries.get(test[:2], math.inf if unseen_left else -math.inf)
-            ranges = _ranges(source, left[:named], boundary)
+            ranges = _ranges(raw, left[:named], boundary)
             found[test] = RangeTest(column, missing_left, ranges)
     return {node: found[test] for node, test in zip(inner.tolist(), tests, strict=True)}
 
 
-def _column(source: RawColumn, measured: bool) -> Column:
-    if source.kind == "number" and (measured or not source.encoded):
-        return Column(source.name, "number", "threshold")
-    if source.kind == "text" and measured:
+def _column(raw: RawColumn, as_number: bool) -> Column:
+    if raw.kind == "number" and (as_number or not raw.encoded):
+        return Column(raw.name, "number", "threshold")
+    if raw.kind == "text" and as_number:
         raise TreegenError(
-            f"the model reads column {source.name!r} both as text and as a number;"
+            f"the model reads column {raw.name!r} both as text and as a number;"
             " convert it to numbers before you fit"
         )
-    return Column(source.name, source.kind, "category", tuple(source.values))
+    return Column(raw.name, raw.kind, "category", tuple(raw.values))
 
 
-def _unused(source: RawColumn) -> Column:
+def _unused(raw: RawColumn) -> Column:
     """No rule reads this column, so it may hold anything, dates included."""
     try:
-        return _column(source, measured=False)._replace(values=())
+        return _column(raw, as_number=False)._replace(values=())
     except TreegenError:
-        return Column(source.name, "text", "category")
+        return Column(raw.name, "text", "category")
 
 
 def _outcomes(
     positions: list[int], features: list[DerivedFeature], preprocessor: Preprocessor
 ) -> dict[int, Any]:
-    """Each feature at its source's named values, then unseen, then missing."""
-    sources = {features[position].source for position in positions}
-    probes = {s: [*s.values, s.unseen, *s.missing] for s in sources}
+    """Each feature at its raw column's named values, then unseen, then missing."""
+    raw_columns = {features[position].raw for position in positions}
+    probes = {s: [*s.values, s.unseen, *s.missing] for s in raw_columns}
     table = preprocessor.features(probes, positions)
     return {
-        position: table[: len(probes[features[position].source]), place]
+        position: table[: len(probes[features[position].raw]), place]
         for place, position in enumerate(positions)
     }
 
 
-def _agreed(source: RawColumn, missing_left: Any) -> bool:
+def _missing_goes_left(raw: RawColumn, missing_left: Any) -> bool:
     if missing_left.any() != missing_left.all():
-        forms = " and ".join(map(repr, source.missing))
+        forms = " and ".join(map(repr, raw.missing))
         raise TreegenError(
-            f"the model tells {forms} apart in column {source.name!r}, but rules have"
+            f"the model tells {forms} apart in column {raw.name!r}, but rules have"
             " one kind of missing value; give the training rows as data if they hold"
             " only one of these, or else make them all NaN and fit again"
         )
     return bool(missing_left[0])
 
 
-def _ranges(source: RawColumn, left: Any, boundary: float) -> Pieces:
-    """Numbers up to `boundary` go left, but a singled-out one may go the other way."""
+def _ranges(raw: RawColumn, left: Any, boundary: float) -> Pieces:
+    """Numbers up to `boundary` go left, but one in `raw.values` may go the other way."""
     edges = {boundary}
-    for value, goes_left in zip(map(float, source.values), left, strict=True):
+    for value, goes_left in zip(map(float, raw.values), left, strict=True):
         if goes_left != (value <= boundary):
             # Each pair of edges flips the side; an edge met twice cancels itself.
             edges ^= {math.nextafter(value, -math.inf), value}
     bounds = sorted(edges | {-math.inf, math.inf})
     first_left = boundary > -math.inf
     return [
-        (Between(source.name, low, high), first_left == (rank % 2 == 0))
+        (Between(raw.name, low, high), first_left == (rank % 2 == 0))
         for rank, (low, high) in enumerate(pairwise(bounds))
     ]

@@ -1,4 +1,4 @@
-"""Run a model's own steps on raw values of our choosing."""
+"""Run a model's own steps on probes: raw values that are chosen to test it."""
 
 import copy
 import warnings
@@ -49,18 +49,20 @@ class Preprocessor:
         )
 
     def _transform(self, probes: Probes) -> Iterator[Any]:
-        sources = self._inputs.sources
+        raw_columns = self._inputs.raw_columns
         count = max(map(len, probes.values()), default=1)
-        start, size = 0, _batch(len(sources) + self._classifier.n_features_in_)
+        start, size = 0, _batch(len(raw_columns) + self._classifier.n_features_in_)
         while start < count:
             rows = slice(start, min(start + size, count))
-            columns = {s: _filled(s, probes.get(s, ()), rows) for s in sources}
+            columns = {s: _filled(s, probes.get(s, ()), rows) for s in raw_columns}
             with running("cannot run the model on trial values"):
                 block = self._inputs.table(columns)
                 for step in self._steps:
                     block = step.transform(block)
                 if issparse(block):
-                    block, size = block.tocsr().astype(np.float32), _batch(len(sources))
+                    block, size = block.tocsr().astype(np.float32), _batch(
+                        len(raw_columns)
+                    )
                 else:
                     block = np.asarray(block).astype(np.float32)
             yield block
@@ -96,8 +98,8 @@ def _accept_unknown(steps: list[Any]) -> None:
             )
 
 
-def _filled(source: RawColumn, values: Any, rows: slice) -> Any:
-    column = np.full(rows.stop - rows.start, source.filler, dtype=source.dtype)
+def _filled(raw: RawColumn, values: Any, rows: slice) -> Any:
+    column = np.full(rows.stop - rows.start, raw.filler, dtype=raw.dtype)
     given = values[rows]
     column[: len(given)] = given
     return column

@@ -122,7 +122,7 @@ def _ordinal(step: Any, features: Features) -> Features:
     for feature, categories in zip(features, step.categories_, strict=True):
         feature.check_unscaled(step)
         if feature.form == "raw":
-            feature.source.add_categories(categories)
+            feature.raw.add_categories(categories)
     return [feature.coded() for feature in features]
 
 
@@ -145,11 +145,11 @@ def _imputer(step: Any, features: Features) -> Features:
     for feature in features:
         if feature.form == "coded":
             continue
-        feature.source.singled_out.append(marker)
+        feature.raw.matched.append(marker)
         if not is_missing(marker):
             feature.check_unscaled(step)
-            feature.source.sentinels.append(marker)
-            feature.source.takes_nan &= feature.imputed
+            feature.raw.sentinels.append(marker)
+            feature.raw.takes_nan &= feature.imputed
     kept = [
         feature._replace(imputed=True)
         for feature, fill in zip(features, step.statistics_, strict=True)
@@ -185,11 +185,11 @@ def _scaled(features: Features, factors: Any, shifts: Any) -> Features:
 
 def _share_precision(features: Features) -> None:
     """Beside a float32 column, a step reads small integers as float32 too."""
-    samples = [feature.source.sample for feature in features]
+    samples = [feature.raw.sample for feature in features]
     if all(sample is not None and sample.dtype.kind in "biuf" for sample in samples):
         shared = np.result_type(*{sample.dtype for sample in samples})
         for feature in features:
-            feature.source.float32 |= shared == np.float32
+            feature.raw.float32 |= shared == np.float32
 
 
 _TRACERS: dict[Any, Callable[[Any, Features], Features]] = {

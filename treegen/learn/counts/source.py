@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from treegen.learn.arrays import Ints
 from treegen.learn.binning import Grid, Span
-from treegen.learn.counts.tally import Tally
+from treegen.learn.counts.table import CountTable
 from treegen.learn.growth import Growth
 from treegen.learn.schema import Schema
 from treegen.model.tree import Kind, Tree, Value
@@ -15,7 +15,7 @@ FOLDS = 5
 
 class ClassCounts(NamedTuple):
     # Label -> its rows.
-    classes: Mapping[Value, int]
+    rows: Mapping[Value, int]
     unlabelled: int
 
 
@@ -30,16 +30,16 @@ class Profile(NamedTuple):
     finite: bool = True
 
 
-class Counter(Protocol):
+class NodeCounter(Protocol):
     """Counts of some rows, as a tree grows over them."""
 
     def class_totals(self) -> tuple[Ints, Ints | None]:
         """Each class's rows, and its fixed-point weight if rows have weights."""
 
-    def count(self, growth: Growth, slots: Ints) -> Callable[[int], Tally]:
-        """Count at the last level's nodes, and give the tally of any feature group.
+    def count(self, growth: Growth, slots: Ints) -> Callable[[int], CountTable]:
+        """Count the last level's nodes. Returns a function from feature group to table.
 
-        `slots` holds each node's number in the tally, or -1 to leave it out. This is
+        `slots` holds each node's number in the table, or -1 to leave it out. This is
         called once for each level, in order.
         """
 
@@ -58,15 +58,27 @@ class CountSource(Protocol):
     def distinct_counts(self, names: Sequence[str]) -> dict[str, int]: ...
 
     def values(self, most: Mapping[str, int]) -> dict[str, list[Value] | None]:
-        """Each column's present values, sorted; None if it has more than its most."""
+        """Each column's present values, sorted; None if it has more than `most[name]`."""
 
     def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
         """Each number column's occupied cells within its spans, in rising order."""
 
-    def counter(self, schema: Schema, without_fold: int | None = None) -> Counter: ...
+    def counter(
+        self, schema: Schema, without_fold: int | None = None
+    ) -> NodeCounter: ...
 
     def leaf_counts(self, tree: Tree, fold: int) -> dict[tuple[int, Value], int]:
         """(Leaf, true label) -> rows, for one of the `FOLDS` folds."""
 
     def content_hash(self) -> str:
         """A hash of the rows that does not depend on their order."""
+
+
+def within_limits(
+    values: Mapping[str, list[Value]], most: Mapping[str, int]
+) -> dict[str, list[Value] | None]:
+    """The answer of `CountSource.values`, from the columns that could be listed."""
+    return {
+        name: values[name] if name in values and len(values[name]) <= limit else None
+        for name, limit in most.items()
+    }

@@ -23,7 +23,7 @@ from treegen.learn.counts.sql.counter import (
 )
 from treegen.learn.counts.sql.relation import Relation
 from treegen.learn.counts.sql.source import SqlSource
-from treegen.learn.counts.tally import Tally
+from treegen.learn.counts.table import CountTable
 from treegen.learn.growth import Growth
 from treegen.learn.schema import MISSING, Feature, Schema
 from treegen.model.tree import Column
@@ -40,8 +40,8 @@ _SETTINGS = {
 }
 
 
-class Borrowed(ExitStack):
-    """A user's Spark session. Whatever is added to it goes again on exit."""
+class SparkScope(ExitStack):
+    """A user's Spark session. Views, caches and settings are undone on exit."""
 
     def __init__(self, session: Any) -> None:
         super().__init__()
@@ -78,7 +78,7 @@ class SparkSource(SqlSource):
         relation: Relation,
         target: str,
         weight: str | None,
-        spark: Borrowed,
+        spark: SparkScope,
     ) -> None:
         super().__init__(relation, target, weight)
         self._spark = spark
@@ -140,7 +140,7 @@ class SparkSource(SqlSource):
 
 
 class _CodedCounter(SqlCounter):
-    def count(self, growth: Growth, slots: Ints) -> Callable[[int], Tally]:
+    def count(self, growth: Growth, slots: Ints) -> Callable[[int], CountTable]:
         schema, layout = self._schema, self._schema.layout
         slot = route(growth._replace(schema=schema), slots, "spark")
         places = ", ".join(
@@ -161,15 +161,15 @@ class _CodedCounter(SqlCounter):
         ((text,),) = self._relation.database.rows(
             f"SELECT concat_ws(' ', collect_list(entry)) FROM ({entries})"
         )
-        table = np.array(text.split(), dtype=np.int64).reshape(-1, 3)
-        keys, rows, weights = table[table[:, 0].argsort()].T
+        parsed = np.array(text.split(), dtype=np.int64).reshape(-1, 3)
+        keys, rows, weights = parsed[parsed[:, 0].argsort()].T
         if rows.sum() != growth.levels[-1].counts[slots >= 0].sum() * len(
             schema.features
         ):
             raise rows_changed()
-        tally = Tally(keys, rows, weights if self._weight else None)
+        table = CountTable(keys, rows, weights if self._weight else None)
         features = (keys & ((1 << layout.slot) - 1)) >> layout.feature
-        return lambda group: tally.pick(np.isin(features, growth.schema.groups[group]))
+        return lambda group: table.pick(np.isin(features, growth.schema.groups[group]))
 
 
 def _coded(name: str, feature: Feature) -> Feature:

@@ -14,7 +14,7 @@ from treegen.rules.regions import hull
 from treegen.rules.shortening.overlaps import Overlaps, members
 
 
-class Group(NamedTuple):
+class LeafGroup(NamedTuple):
     leaves: int
     hull: Region
 
@@ -24,27 +24,27 @@ class Grouping:
         self,
         overlaps: Overlaps,
         labels: Sequence[int | None],
-        chance: Callable[[], float],
+        random: Callable[[], float],
     ) -> None:
-        """Regions past the last of `labels` are out of bounds for every group."""
+        """Regions past the last of `labels` lie outside the piece: no group may reach them."""
         self._overlaps = overlaps
-        alike = dict.fromkeys(labels, 0)
+        same_label = dict.fromkeys(labels, 0)
         for leaf, label in enumerate(labels):
-            alike[label] |= 1 << leaf
-        self._alike = [alike[label] for label in labels]
-        self._chance = chance
+            same_label[label] |= 1 << leaf
+        self._same_label = [same_label[label] for label in labels]
+        self._random = random
         self._hulls: dict[int, Region] = {}
 
-    def group(self, leaves: int) -> Group:
+    def group(self, leaves: int) -> LeafGroup:
         if leaves not in self._hulls:
             regions = self._overlaps.regions
             self._hulls[leaves] = hull(regions[leaf] for leaf in members(leaves))
-        return Group(leaves, self._hulls[leaves])
+        return LeafGroup(leaves, self._hulls[leaves])
 
-    def regroup(self, groups: list[Group]) -> list[Group]:
-        """Reorder by chance, and let each group take what it can from later ones."""
+    def regroup(self, groups: list[LeafGroup]) -> list[LeafGroup]:
+        """Reorder at random, and let each group take what it can from later ones."""
         remaining = self._overlaps.all
-        place = {group.leaves: self._chance() for group in groups}
+        place = {group.leaves: self._random() for group in groups}
         owner = {leaf: leaves for leaves in place for leaf in members(leaves)}
         stack = sorted(place, key=place.__getitem__)
         done = []
@@ -53,22 +53,24 @@ class Grouping:
                 stack.pop()
                 continue
             group = self.group(leaves)
-            if ahead := self._overlaps.within(group.hull.values(), remaining ^ leaves):
+            if blocking := self._overlaps.within(
+                group.hull.values(), remaining ^ leaves
+            ):
                 stack += sorted(
-                    {owner[i] for i in members(ahead)}, key=place.__getitem__
+                    {owner[i] for i in members(blocking)}, key=place.__getitem__
                 )
             else:
                 done.append(self._grown(group, remaining))
                 remaining ^= done[-1].leaves
         return done
 
-    def _grown(self, group: Group, remaining: int) -> Group:
+    def _grown(self, group: LeafGroup, remaining: int) -> LeafGroup:
         overlaps, regions = self._overlaps, self._overlaps.regions
         home = group.leaves.bit_length() - 1
-        others = remaining & ~self._alike[home]
+        others = remaining & ~self._same_label[home]
         candidates = remaining ^ others ^ group.leaves
         while candidates:
-            leaf = _nearest(candidates, int(self._chance() * len(regions)))
+            leaf = _nearest(candidates, int(self._random() * len(regions)))
             candidates ^= 1 << leaf
             leaves, region = group.leaves | 1 << leaf, hull((group.hull, regions[leaf]))
             reached = overlaps.within(region.values(), remaining)
@@ -83,7 +85,7 @@ class Grouping:
                 )
                 leaves, reached = reached, overlaps.within(region.values(), remaining)
             if reached == leaves:
-                group = Group(leaves, region)
+                group = LeafGroup(leaves, region)
                 candidates &= ~leaves
         return group
 

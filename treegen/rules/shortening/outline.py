@@ -36,7 +36,9 @@ class Outline:
         for index, children in reversed(self._children.items()):
             self._sizes[index] = sum(self._sizes[child] for child in children) or 1
             self._best[index] = (
-                self._favourites(children) if children else [tree.nodes[index].label]
+                self._majority_labels(children)
+                if children
+                else [tree.nodes[index].label]
             )
 
     def pieces(self, most_leaves: int) -> Iterator[Piece]:
@@ -50,7 +52,7 @@ class Outline:
                 half = len(roots) // 2
                 stack += [roots[half:], roots[:half]]
             else:
-                stack.append(self._alike_together(roots[0]))
+                stack.append(self._children_by_label(roots[0]))
 
     def leaves(self, piece: Piece) -> list[int]:
         """In reading order, which keeps neighbours close."""
@@ -60,13 +62,13 @@ class Outline:
         ids = self.tree.rule_ids
         return sorted((index for index in below if index in ids), key=ids.__getitem__)
 
-    def groups(self, piece: Piece, chance: Callable[[], float]) -> list[list[int]]:
-        """Groups of leaves in first-match order. Chance picks among equal labels."""
+    def groups(self, piece: Piece, random: Callable[[], float]) -> list[list[int]]:
+        """Groups of leaves in first-match order. Ties of labels are broken at random."""
 
         def pick(labels: list[Label]) -> Label:
-            return labels[int(chance() * len(labels))]
+            return labels[int(random() * len(labels))]
 
-        default = pick(self._favourites(piece.roots))
+        default = pick(self._majority_labels(piece.roots))
         groups: list[list[int]] = [[]]
         stack = [(root, default, groups[0]) for root in piece.roots]
         while stack:
@@ -80,12 +82,12 @@ class Outline:
                 group.append(index)
         return [group for group in reversed(groups) if group]
 
-    def _favourites(self, siblings: list[int]) -> list[Label]:
+    def _majority_labels(self, siblings: list[int]) -> list[Label]:
         votes = Counter(label for index in siblings for label in self._best[index])
         most = max(votes.values())
         return [label for label, count in votes.items() if count == most]
 
-    def _alike_together(self, index: int) -> list[int]:
+    def _children_by_label(self, index: int) -> list[int]:
         """A node's children. Categories, unlike ranges, can share a rule in any order."""
         children, split = self._children[index], self.tree.nodes[index].split
         if split and split.groups:

@@ -29,16 +29,16 @@ class Overlaps(dict[Condition, int]):
     def __init__(self, regions: Sequence[Region]) -> None:
         self.regions = regions
         self.all = (1 << len(regions)) - 1
-        holders: dict[str, dict[Any, int]] = defaultdict(lambda: defaultdict(int))
+        by_column: dict[str, dict[Any, int]] = defaultdict(lambda: defaultdict(int))
         for position, region in enumerate(regions):
             for name, condition in region.items():
-                holders[name][condition] |= 1 << position
+                by_column[name][condition] |= 1 << position
         self._columns: dict[str, Any] = {}
-        for name, held in holders.items():
-            index = _Ranges if isinstance(next(iter(held)), Between) else _Categories
-            unbound = self.all ^ union(held.values())
-            missing = union(bits for c, bits in held.items() if c.missing)
-            self._columns[name] = index(held), unbound, missing
+        for name, bits_of in by_column.items():
+            index = _Ranges if isinstance(next(iter(bits_of)), Between) else _Categories
+            unbound = self.all ^ union(bits_of.values())
+            missing = union(bits for c, bits in bits_of.items() if c.missing)
+            self._columns[name] = index(bits_of), unbound, missing
 
     def __missing__(self, condition: Condition) -> int:
         index, found, missing = self._columns[condition.column]
@@ -57,8 +57,8 @@ class Overlaps(dict[Condition, int]):
 
 
 class _Ranges:
-    def __init__(self, held: dict[Between, int]) -> None:
-        ranges = [(c, bits) for c, bits in held.items() if c.has_present]
+    def __init__(self, bits_of: dict[Between, int]) -> None:
+        ranges = [(c, bits) for c, bits in bits_of.items() if c.has_present]
         lows = sorted((c.low, bits) for c, bits in ranges)
         highs = sorted((c.high, bits) for c, bits in ranges)
         self._lows = [low for low, _ in lows]
@@ -72,11 +72,11 @@ class _Ranges:
 
 
 class _Categories:
-    def __init__(self, held: dict[Among, int]) -> None:
-        self._negated = union(bits for c, bits in held.items() if c.negated)
+    def __init__(self, bits_of: dict[Among, int]) -> None:
+        self._negated = union(bits for c, bits in bits_of.items() if c.negated)
         # A region that lists a value allows it; a negated one that lists it does not.
         self._allowing: dict[Any, int] = defaultdict(lambda: self._negated)
-        for condition, bits in held.items():
+        for condition, bits in bits_of.items():
             for value in condition.values:
                 self._allowing[value] ^= bits
 

@@ -7,7 +7,7 @@ from random import Random
 
 from treegen.rules.conditions import Between, Condition, Region
 from treegen.rules.regions import join
-from treegen.rules.shortening.grouping import Group, Grouping
+from treegen.rules.shortening.grouping import Grouping, LeafGroup
 from treegen.rules.shortening.outline import Outline, Piece
 from treegen.rules.shortening.overlaps import Overlaps, members
 
@@ -24,13 +24,13 @@ def shorten(
         {name: rest} for name, c in piece.region.items() for rest in c.complement()
     ]
     overlaps = Overlaps([*(outline.regions[leaf] for leaf in leaves), *outside])
-    # Of all that `Random` offers, only this is promised to repeat in every Python.
-    chance = Random(0).random
-    grouping = Grouping(overlaps, [outline.tree.nodes[i].label for i in leaves], chance)
+    # Only `random()` is promised to give the same sequence in every Python version.
+    random = Random(0).random
+    grouping = Grouping(overlaps, [outline.tree.nodes[i].label for i in leaves], random)
     bit = {leaf: 1 << position for position, leaf in enumerate(leaves)}
     lists = []
     for _ in range(effort):
-        start = outline.groups(piece, chance)
+        start = outline.groups(piece, random)
         groups = [grouping.group(sum(map(bit.__getitem__, group))) for group in start]
         lists.append(_improved(grouping, groups))
     fewest = min(map(len, lists))
@@ -44,7 +44,7 @@ def shorten(
         yield _trim(overlaps, group.hull, later), own
 
 
-def _improved(grouping: Grouping, groups: list[Group]) -> list[Group]:
+def _improved(grouping: Grouping, groups: list[LeafGroup]) -> list[LeafGroup]:
     """Of equally short lists the earliest, as it follows the tree most closely."""
     best, idle = groups, 0
     for _ in range(_MOST_ROUNDS):
@@ -56,14 +56,14 @@ def _improved(grouping: Grouping, groups: list[Group]) -> list[Group]:
 
 
 def _simplest_first(
-    overlaps: Overlaps, groups: list[Group], choices: int
-) -> list[tuple[Group, int]]:
-    """Reorder, and count conditions. A rule that waits may then need fewer of them."""
+    overlaps: Overlaps, groups: list[LeafGroup], choices: int
+) -> list[tuple[LeafGroup, int]]:
+    """Reorder, and count conditions. A rule that comes later may need fewer."""
     waiting, remaining = dict(groups), overlaps.all
     ordered = []
     while waiting:
         ready = (
-            Group(leaves, hull)
+            LeafGroup(leaves, hull)
             for leaves, hull in waiting.items()
             if not overlaps.within(hull.values(), remaining ^ leaves)
         )
@@ -108,7 +108,9 @@ def _simplest(overlaps: Overlaps, condition: Condition, barred: int) -> Conditio
     if not condition.has_present:
         return condition
     if isinstance(condition, Between):
-        sides = condition._replace(low=-math.inf), condition._replace(high=math.inf)
-        return next((side for side in sides if not overlaps[side] & barred), condition)
+        one_sided = condition._replace(low=-math.inf), condition._replace(high=math.inf)
+        return next(
+            (wider for wider in one_sided if not overlaps[wider] & barred), condition
+        )
     taken = join({overlaps.regions[i][condition.column] for i in members(barred)})
     return min(condition, *taken.complement(), key=lambda c: len(c.values))

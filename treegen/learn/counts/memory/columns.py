@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.learn.arrays import Array, Floats, each
+from treegen.learn.arrays import Array, Floats, parallel_map
 from treegen.learn.binning import Grid, Span
 from treegen.learn.schema import MISSING
 
@@ -94,7 +94,7 @@ def hash_rows(columns: Sequence[tuple[Any, Array | None]]) -> Array:
             found *= np.uint64(0xD6E8FEB86659FD93)
         found ^= found >> np.uint64(29)
 
-    each(fill, range(0, len(hashes), _STEP), len(hashes))
+    parallel_map(fill, range(0, len(hashes), _STEP), len(hashes))
     return hashes
 
 

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.learn.arrays import Array, Ints, each
-from treegen.learn.counts.tally import Tally
+from treegen.learn.arrays import Array, Ints, parallel_map
+from treegen.learn.counts.table import CountTable
 from treegen.learn.growth import LEAF, Growth, Level
 from treegen.learn.schema import Schema
 
 # Values handled in one step, so that the step's arrays stay in the processor's cache.
 _STEP = 1 << 17
-# A full table may have this many cells for each value counted; past that, sort.
+# A dense table may have this many cells for each value counted; past that, sort.
 _MOST_SPARSENESS = 6
 
 
 class CodedRows:
-    """Every value as its place in a node's table: feature, then code, then class."""
+    """Every value as its index in a node's dense table: by feature, code and class."""
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class CodedRows:
         # Each feature's line in `places`, and its first code within its group.
         self.line = np.argsort([f for group in schema.groups for f in group])
         self.offset = np.zeros(len(schema.features), dtype=np.int64)
-        # For each group, the tally's key of each place.
+        # For each group, the table's key of each place.
         self.keys: list[Ints] = []
         for group in schema.groups:
             sizes = schema.sizes[group]
@@ -54,17 +54,17 @@ class CodedRows:
             line *= kind.type(classes)
             np.add(line, labels, line, casting="unsafe")
 
-        each(fill, range(len(schema.features)), self.places.size)
+        parallel_map(fill, range(len(schema.features)), self.places.size)
 
 
-class _Batch(NamedTuple):
+class _RowBatch(NamedTuple):
     """Some rows, and the node or the slot of each. Between steps they take 32 bits."""
 
     rows: Array
     at: Array
 
-    def cast(self, kind: type) -> "_Batch":
-        return _Batch(self.rows.astype(kind), self.at.astype(kind))
+    def cast(self, kind: type) -> "_RowBatch":
+        return _RowBatch(self.rows.astype(kind), self.at.astype(kind))
 
 
 class RowCounter:
@@ -73,7 +73,7 @@ class RowCounter:
     def __init__(self, coded: CodedRows, rows: Ints) -> None:
         self._coded = coded
         self._active = [
-            _Batch(part, np.zeros_like(part)).cast(np.uint32)
+            _RowBatch(part, np.zeros_like(part)).cast(np.uint32)
             for part in np.split(rows, range(_STEP, len(rows), _STEP))
         ]
 
@@ -87,14 +87,14 @@ class RowCounter:
                 np.add.at(weights, labels, coded.weights.take(batch.rows))
         return rows, None if coded.weights is None else weights
 
-    def count(self, growth: Growth, slots: Ints) -> Callable[[int], Tally]:
+    def count(self, growth: Growth, slots: Ints) -> Callable[[int], CountTable]:
         level = growth.levels[-1]
         is_active = level.is_open | (slots >= 0)
         descend = (
             self._router(growth.levels[-2], is_active) if growth.levels[1:] else None
         )
 
-        def advance(batch: _Batch) -> tuple[_Batch, _Batch]:
+        def advance(batch: _RowBatch) -> tuple[_RowBatch, _RowBatch]:
             batch = batch.cast(np.int64)
             if descend is not None:
                 batch = _arrived(batch.rows, descend(batch))
@@ -103,13 +103,15 @@ class RowCounter:
 
         work = sum(len(batch.rows) for batch in self._active)
         moved = [
-            pair for pair in each(advance, self._active, work) if len(pair[0].rows)
+            pair
+            for pair in parallel_map(advance, self._active, work)
+            if len(pair[0].rows)
         ]
         self._active = [active for active, _ in moved]
         counted = [batch for _, batch in moved]
-        return lambda group: self._tally(group, counted, int(slots.max()) + 1)
+        return lambda group: self._count_table(group, counted, int(slots.max()) + 1)
 
-    def _router(self, level: Level, is_active: Array) -> Callable[[_Batch], Ints]:
+    def _router(self, level: Level, is_active: Array) -> Callable[[_RowBatch], Ints]:
         """A function from rows at `level` to their children; -1 where they stop."""
         coded, routes = self._coded, level.routes
         schema, places = coded.schema, coded.places
@@ -130,7 +132,7 @@ class RowCounter:
             table = np.full(sizes.sum(), -1)
             table[keys] = children
 
-        def descend(batch: _Batch) -> Ints:
+        def descend(batch: _RowBatch) -> Ints:
             codes = (
                 places.ravel().take(line_start.take(batch.at) + batch.rows) // classes
             )
@@ -142,7 +144,9 @@ class RowCounter:
 
         return descend
 
-    def _tally(self, group: int, batches: list[_Batch], slots: int) -> Tally:
+    def _count_table(
+        self, group: int, batches: list[_RowBatch], slots: int
+    ) -> CountTable:
         coded = self._coded
         features, keys = coded.schema.groups[group], coded.keys[group]
         lines = coded.places[coded.line[features[0]] :][: len(features)]
@@ -159,20 +163,20 @@ class RowCounter:
         cells -= slot * len(keys)
         slot <<= coded.schema.layout.slot
         slot += keys.take(cells)
-        return Tally(slot, rows, weights)
+        return CountTable(slot, rows, weights)
 
 
-def _arrived(rows: Ints, at: Ints) -> _Batch:
+def _arrived(rows: Ints, at: Ints) -> _RowBatch:
     kept = np.flatnonzero(at >= 0)
     return (
-        _Batch(rows, at)
+        _RowBatch(rows, at)
         if len(kept) == len(at)
-        else _Batch(rows.take(kept), at.take(kept))
+        else _RowBatch(rows.take(kept), at.take(kept))
     )
 
 
 def _count_all(
-    lines: Array, batches: list[_Batch], slots: int, width: int, weights: Ints | None
+    lines: Array, batches: list[_RowBatch], slots: int, width: int, weights: Ints | None
 ) -> tuple[Ints, Ints, Ints | None]:
     # Narrow counts keep more of the table in the processor's cache.
     rows, one = np.zeros(slots * width, dtype=np.uint32), np.uint32(1)
@@ -196,7 +200,7 @@ def _count_all(
 
 
 def _count_sorted(
-    lines: Array, batches: list[_Batch], width: int, weights: Ints | None
+    lines: Array, batches: list[_RowBatch], width: int, weights: Ints | None
 ) -> tuple[Ints, Ints, Ints | None]:
     rows, slots = map(np.concatenate, zip(*batches, strict=True))
     values = (lines.take(rows, axis=1) + slots.astype(np.int64) * width).ravel()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from treegen.learn.arrays import Array, Ints, each
+from treegen.learn.arrays import Array, Ints, parallel_map
 from treegen.learn.binning import Grid, Span
 from treegen.learn.counts.memory.columns import (
     bin_codes,
@@ -25,7 +25,7 @@ from treegen.learn.counts.memory.encoding import (
     profile,
     without_nan,
 )
-from treegen.learn.counts.source import FOLDS, ClassCounts, Profile
+from treegen.learn.counts.source import FOLDS, ClassCounts, Profile, within_limits
 from treegen.learn.schema import Schema
 from treegen.learn.weights import bad_weights
 from treegen.model.tree import Tree, Value
@@ -51,7 +51,7 @@ class FrameSource:
         self.kinds = {
             s.name: kind_of_series(s) for s in frame if s.name not in (target, weight)
         }
-        # For each column whose values were listed: them, and each row's code.
+        # For each column whose values were listed: the values, and each row's code.
         self._coded: dict[str, tuple[list[Value], Array]] = {}
         self._rows: CodedRows | None = None
 
@@ -74,12 +74,7 @@ class FrameSource:
         found = self._for_each(lambda name: encode(self._frame[name], most[name]), new)
         self._coded |= {name: coded for name, coded in found.items() if coded}
         listed = {name: self._coded[name][0] for name in most if name in self._coded}
-        return {
-            name: (
-                listed[name] if name in listed and len(listed[name]) <= limit else None
-            )
-            for name, limit in most.items()
-        }
+        return within_limits(listed, most)
 
     def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
         return self._for_each(
@@ -132,7 +127,7 @@ class FrameSource:
 
     @cached_property
     def _folds(self) -> Array:
-        """Rows are dealt out class by class, in an order that only their content sets."""
+        """Rows are shared out class by class, in an order that only their content sets."""
         order = self._row_hashes.argsort()
         order = order[self._coded[self._target][1][order].argsort(kind="stable")]
         folds = np.empty(len(order), dtype=np.uint8)
@@ -155,7 +150,7 @@ class FrameSource:
         return CodedRows(schema, codes_of, self._coded[self._target][1] - 1, weights)
 
     def _for_each(self, job: Any, names: Sequence[str]) -> dict[str, Any]:
-        results = each(job, names, len(names) * self._frame.height)
+        results = parallel_map(job, names, len(names) * self._frame.height)
         return dict(zip(names, results, strict=True))
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from treegen.errors import TreegenError
 from treegen.learn.arrays import Ints, run_starts
 from treegen.learn.counts.sql.relation import Relation, scans
-from treegen.learn.counts.tally import Tally, joined
+from treegen.learn.counts.table import CountTable, joined
 from treegen.learn.growth import LEAF, Growth, assemble
 from treegen.learn.schema import MISSING, Feature, Schema
 from treegen.model.tree import Column, Node, Split, Tree, Value
@@ -36,14 +36,14 @@ class SqlCounter:
         )
         return totals[0], totals[1] if self._weight else None
 
-    def count(self, growth: Growth, slots: Ints) -> Callable[[int], Tally]:
+    def count(self, growth: Growth, slots: Ints) -> Callable[[int], CountTable]:
         schema, relation = self._schema, self._relation
         slot = route(growth, slots, relation.sql.dialect)
         key = f"({slot}) * {len(schema.classes)} + {self._class}"
 
         features = {f.column.name: i for i, f in enumerate(schema.features)}
         expected = int(growth.levels[-1].counts[slots >= 0].sum())
-        tallies = {}
+        tables = {}
         for aliases in scans(list(features)):
             batch = {
                 alias: schema.features[features[n]] for alias, n in aliases.items()
@@ -55,10 +55,10 @@ class SqlCounter:
             for alias, entries in found.items():
                 if entries["rows"].sum() != expected:
                     raise rows_changed()
-                tallies[features[aliases[alias]]] = self._tally(
+                tables[features[aliases[alias]]] = self._count_table(
                     features[aliases[alias]], entries
                 )
-        return lambda group: _summed(joined([tallies[f] for f in schema.groups[group]]))
+        return lambda group: _summed(joined([tables[f] for f in schema.groups[group]]))
 
     def _query(self, key: str, features: dict[str, Feature]) -> str:
         relation = self._relation
@@ -78,7 +78,7 @@ class SqlCounter:
             routed, (c for c in columns if c not in edges), edges
         )
 
-    def _tally(self, position: int, entries: pl.DataFrame) -> Tally:
+    def _count_table(self, position: int, entries: pl.DataFrame) -> CountTable:
         schema, layout = self._schema, self._schema.layout
         feature, texts = schema.features[position], entries["value"]
         if feature.search == "threshold":
@@ -109,7 +109,7 @@ class SqlCounter:
             + (codes << layout.code)
         )
         weights = entries["weight"].to_numpy() if self._weight else None
-        return Tally(keys + classes, entries["rows"].to_numpy(), weights)
+        return CountTable(keys + classes, entries["rows"].to_numpy(), weights)
 
 
 def route(growth: Growth, slots: Ints, dialect: str) -> str:
@@ -145,12 +145,12 @@ def _is_binned(feature: Feature) -> bool:
     return len(feature.lows) > 1 and bool((feature.lows < feature.highs).any())
 
 
-def _summed(tally: Tally) -> Tally:
-    """Entries in order, and as one where the engine told two values of a bin apart."""
-    keys, rows, weights = tally.pick(tally.keys.argsort())
+def _summed(table: CountTable) -> CountTable:
+    """Sort the entries, and add up those of one bin that the engine counted apart."""
+    keys, rows, weights = table.pick(table.keys.argsort())
     starts = run_starts(keys)
     summed = None if weights is None else np.add.reduceat(weights, starts)
-    return Tally(keys[starts], np.add.reduceat(rows, starts), summed)
+    return CountTable(keys[starts], np.add.reduceat(rows, starts), summed)
 
 
 def rows_changed() -> TreegenError:

@@ -31,7 +31,7 @@ class CountingSql(NamedTuple):
     def with_bins(
         self, query: str, kept: Iterable[str], edges: Mapping[str, Floats]
     ) -> str:
-        """`query`, with each column in `edges` replaced by the edges at or below it."""
+        """`query`, with each column in `edges` replaced by its bin, from 0."""
         kept = list(kept)
         if self.item is None:
             bins = [
@@ -39,7 +39,7 @@ class CountingSql(NamedTuple):
                 for name, found in edges.items()
             ]
             return _select([*kept, *bins], query)
-        # A binary search with no branch, a step to a layer. It is far faster than CASE.
+        # A branchless binary search, one step to a subquery, is far faster than CASE.
         guesses = {name: self._guess(name, found) for name, found in edges.items()}
         places = [f"{guess} AS {name}_0" for name, (guess, _) in guesses.items()]
         query = _select([*kept, *edges, *places], query)
@@ -59,7 +59,7 @@ class CountingSql(NamedTuple):
         return _select([*kept, *(f"{n}_{layers} AS {n}" for n in edges)], query)
 
     def _guess(self, name: str, edges: Floats) -> tuple[str, int]:
-        """A count of edges that are surely below the value, and the steps still to go."""
+        """SQL for a lower bound on the bin, and the binary search steps that remain."""
         low, high = float(edges[0]), float(edges[-1])
         if not 1e-280 < high - low < 1e280:
             return "0", len(edges).bit_length()

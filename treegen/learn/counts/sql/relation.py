@@ -40,16 +40,16 @@ class Relation:
         self.row_hash = f"ABS({self.sql.row_hash.format(self._hashed)} % {_HASH_RANGE})"
         self.fold = f"{self.row_hash} % {FOLDS}"
 
-    def dealing_out_copies(self) -> "Relation":
-        """The same rows, with identical ones spread over the folds. It costs a sort."""
-        dealt = copy(self)
+    def with_duplicates_shared(self) -> "Relation":
+        """The same rows, with identical ones shared among the folds. It costs a sort."""
+        shared = copy(self)
         window = (
             f"PARTITION BY {self.row_hash}, {self._hashed} ORDER BY {self.row_hash}"
         )
         numbered = f"SELECT *, ROW_NUMBER() OVER ({window}) AS treegen_copy"
-        dealt.source = f"({numbered} FROM {self.source}) AS copies"
-        dealt.fold = f"({self.row_hash} + treegen_copy) % {FOLDS}"
-        return dealt
+        shared.source = f"({numbered} FROM {self.source}) AS copies"
+        shared.fold = f"({self.row_hash} + treegen_copy) % {FOLDS}"
+        return shared
 
     def is_exact(self, name: str) -> bool:
         """Whether a column's type keeps integers past 2^53."""
@@ -89,16 +89,16 @@ class Relation:
         self,
         asked: Mapping[str, Sequence[str]],
         where: Sequence[str],
-        reading: Callable[[str], str],
+        value_sql: Callable[[str], str],
     ) -> dict[str, list[Any]]:
-        """In one scan, the aggregates asked of each column. In them, {0} is its reading."""
+        """In one scan, the aggregates asked of each column. {0} stands for its value."""
         answers: dict[str, list[Any]] = {}
         for aliases in scans(list(asked)):
             totals = [
                 sql.format(x) for x, name in aliases.items() for sql in asked[name]
             ]
             query = self.select(
-                {x: reading(name) for x, name in aliases.items()}, where
+                {x: value_sql(name) for x, name in aliases.items()}, where
             )
             (row,) = self.database.rows(
                 f"SELECT {', '.join(totals)} FROM ({query}) AS t"

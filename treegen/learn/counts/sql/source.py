@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from treegen.learn.binning import Grid, Span
-from treegen.learn.counts.source import ClassCounts, Profile
+from treegen.learn.counts.source import ClassCounts, Profile, within_limits
 from treegen.learn.counts.sql.counter import SqlCounter, class_number
 from treegen.learn.counts.sql.relation import Relation, scans
 from treegen.learn.schema import Schema
@@ -84,12 +84,7 @@ class SqlSource:
                         value = relation.parse(aliases[alias], text)
                         counts[value] = counts.get(value, 0) + rows
         listed = {n: sorted(self._counted[n]) for n in most if n in self._counted}
-        return {
-            name: (
-                listed[name] if name in listed and len(listed[name]) <= limit else None
-            )
-            for name, limit in most.items()
-        }
+        return within_limits(listed, most)
 
     def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
         grids = {}
@@ -130,14 +125,14 @@ class SqlSource:
 
     @cached_property
     def _folded(self) -> Relation:
-        """Where rows repeat, a fold of whole repeats would hold only unseen cases."""
+        """The rows with folds. By hash alone, all copies of a row would share a fold."""
         relation = self._relation
         totals = {
             "n": "COUNT(*)",
             "kinds": relation.sql.rough_distinct.format(relation.row_hash),
         }
         ((rows, distinct),) = self._rows(relation.select(totals, self._where))
-        return relation.dealing_out_copies() if 2 * distinct < rows else relation
+        return relation.with_duplicates_shared() if 2 * distinct < rows else relation
 
     def _check_rows(self) -> tuple[int, str]:
         """Refuse bad weights. Returns the unlabelled rows, and a hash of all the rows."""

@@ -1,4 +1,4 @@
-"""A source of counts, with what the model records about where it came from."""
+"""A table that is open for training: its counts, and what its reader learnt of it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,11 +18,11 @@ from treegen.tables.reading import read_training_table
 
 
 @dataclass(frozen=True)
-class Origin:
+class Dataset:
     source: CountSource
     # These name columns as the table spells them.
     options: TrainOptions
-    found: Findings
+    findings: Findings
     name: str | None
     # The rows as they were stored, unless they are too many for memory.
     cells: sources.TableSource | None = None
@@ -33,14 +33,14 @@ class Origin:
 @contextmanager
 def from_table(
     data: Any, target: str, options: TrainOptions, reading: ReadOptions
-) -> Iterator[Origin]:
+) -> Iterator[Dataset]:
     """Read a file or a frame into memory."""
     with sources.open_source(data, reading, [str(target)]) as cells:
         choices = Choices(target, **options.column_roles)
         frame, found = read_training_table(cells, choices, reading)
         options = spelt_as(options, found.roles)
         source = FrameSource(frame, found.roles.target, options.weight)
-        yield Origin(source, options, found, cells.name, cells)
+        yield Dataset(source, options, found, cells.name, cells)
 
 
 def spelt_as(options: TrainOptions, roles: Roles) -> TrainOptions:

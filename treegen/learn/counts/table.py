@@ -1,4 +1,7 @@
-"""Count tables, node x feature x code x class, without their empty cells."""
+"""Sparse count tables: node x feature x code x class -> rows.
+
+A slot is the number that a node has in its level's table.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,24 +11,24 @@ import numpy as np
 from treegen.learn.arrays import Array, Ints, ranges
 
 
-class Tally(NamedTuple):
+class CountTable(NamedTuple):
     # Rising keys, laid out as `Schema.layout` says.
     keys: Ints
     rows: Ints
     # In fixed point; None where every row weighs the same.
     weights: Ints | None = None
 
-    def pick(self, where: Array | slice) -> "Tally":
+    def pick(self, where: Array | slice) -> "CountTable":
         weights = None if self.weights is None else self.weights[where]
-        return Tally(self.keys[where], self.rows[where], weights)
+        return CountTable(self.keys[where], self.rows[where], weights)
 
-    def prefixed(self, prefixes: Ints, shift: int) -> tuple["Tally", Ints]:
+    def with_prefixes(self, prefixes: Ints, shift: int) -> tuple["CountTable", Ints]:
         """The entries whose `key >> shift` is among `prefixes`, and how many for each."""
         starts = self.keys.searchsorted(prefixes << shift)
         lengths = self.keys.searchsorted((prefixes + 1) << shift) - starts
         return self.pick(ranges(starts, lengths)), lengths
 
-    def pieces(self, size: int, shift: int) -> Iterator["Tally"]:
+    def pieces(self, size: int, shift: int) -> Iterator["CountTable"]:
         """Slices of about `size` entries that keep each `key >> shift` together."""
         if len(self.keys) > size:
             starts = np.unique(
@@ -38,7 +41,7 @@ class Tally(NamedTuple):
 
 
 class Subtraction(NamedTuple):
-    """Nodes whose tally is their parent's less their sibling's, and is not counted."""
+    """Nodes whose table is their parent's less their sibling's, and is not counted."""
 
     parent_slots: Ints
     sibling_slots: Ints
@@ -46,21 +49,23 @@ class Subtraction(NamedTuple):
     first_slot: int
 
 
-def joined(tallies: Sequence[Tally]) -> Tally:
-    weights = [tally.weights for tally in tallies if tally.weights is not None]
-    return Tally(
-        np.concatenate([tally.keys for tally in tallies]),
-        np.concatenate([tally.rows for tally in tallies]),
+def joined(tables: Sequence[CountTable]) -> CountTable:
+    weights = [table.weights for table in tables if table.weights is not None]
+    return CountTable(
+        np.concatenate([table.keys for table in tables]),
+        np.concatenate([table.rows for table in tables]),
         np.concatenate(weights) if weights else None,
     )
 
 
-def completed(counted: Tally, above: Tally, plan: Subtraction, shift: int) -> Tally:
-    """The tally of every open node, from the counted ones and the level above."""
+def with_subtracted(
+    counted: CountTable, above: CountTable, plan: Subtraction, shift: int
+) -> CountTable:
+    """The table of every open node, from the counted ones and the level above."""
     slots = plan.first_slot + np.arange(len(plan.parent_slots))
 
-    def moved(tally: Tally, old_slots: Ints) -> Tally:
-        part, lengths = tally.prefixed(old_slots, shift)
+    def moved(table: CountTable, old_slots: Ints) -> CountTable:
+        part, lengths = table.with_prefixes(old_slots, shift)
         part.keys[:] += np.repeat((slots - old_slots) << shift, lengths)
         return part
 
