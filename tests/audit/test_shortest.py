@@ -10,9 +10,8 @@ from tests.support.trees import (
     random_tree,
     wide_tree,
 )
-from treegen import classify, flatten, train
+from treegen import classify, explain, flatten, train
 from treegen.model.values import read_value
-from treegen.model.walk import find_leaf
 from treegen.rules import shortest
 from treegen.rules.conditions import narrow
 
@@ -54,7 +53,7 @@ def test_the_list_is_exact(seed):
     for row in random_rows(tree, 30):
         rule = first_match(tree, rules, row)
         assert rule.label == classify(tree, row)
-        assert tree.rule_ids[find_leaf(tree, row)] in rule.covers
+        assert explain(tree, row).rule.id in rule.covers
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -8,11 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treegen
+from tests.model.files import dumps, loads
 from tests.support.tables import loans
 from treegen import TreegenError
 from treegen.learn import arrays, grow, histogram, schema
-from treegen.model.storage import dumps, loads
-from treegen.model.walk import find_leaf
 
 
 def rules_of(tree):
@@ -31,7 +30,9 @@ def errors(tree):
 def test_each_leaf_counts_the_rows_that_classify_sends_to_it(seed, classes, weight):
     frame = loans(400, seed, classes).drop_nulls("grade").filter(pl.col("weight") > 0)
     tree = loads(dumps(treegen.train(frame, "grade", weight=weight)))
-    reached = Counter((find_leaf(tree, row), row["grade"]) for row in frame.to_dicts())
+    reached = Counter(
+        (treegen.explain(tree, row).rule.leaf, row["grade"]) for row in frame.to_dicts()
+    )
     for leaf in tree.rule_ids:
         assert tree.nodes[leaf].counts == tuple(reached[leaf, c] for c in tree.classes)
 

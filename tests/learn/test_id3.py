@@ -2,6 +2,7 @@ import csv
 import itertools
 import math
 from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -191,6 +192,15 @@ def test_random_tables_give_the_naive_tree(pairs, depth, min_leaf):
     )
     assert treegen.build_tree(pairs[::-1], max_depth=depth, min_leaf=min_leaf) == tree
     assert sum(rule.support for rule in treegen.flatten(tree)) == len(pairs)
+
+
+def test_decimals_train_alike_as_dicts_and_as_pairs():
+    prices = {Decimal("1.50"): "low", Decimal("2"): "low", Decimal("9.75"): "high"}
+    pairs = [({"price": price}, label) for price, label in prices.items()]
+    dicts = [row | {"label": label} for row, label in pairs]
+    tree = treegen.build_tree(pairs)
+    assert tree == treegen.train(dicts, "label", algorithm="id3")
+    assert [treegen.classify(tree, row) for row, _ in pairs] == list(prices.values())
 
 
 @pytest.mark.parametrize(

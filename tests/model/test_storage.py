@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treegen
+from tests.model.files import dumps, loads
 from tests.support.tables import loans
 from tests.support.trees import (
     chain_tree,
@@ -17,7 +18,6 @@ from tests.support.trees import (
     with_readings,
 )
 from treegen import TreegenError
-from treegen.model.storage import dumps, loads
 
 TEXT = dumps(treegen.train(loans(300), "grade", weight="weight", held_out=True))
 

@@ -4,7 +4,6 @@ from hypothesis import given
 import treegen
 from tests.support.trees import random_rows, trees
 from treegen.model.values import read_value
-from treegen.model.walk import find_leaf
 
 
 @given(trees)
@@ -15,7 +14,7 @@ def test_each_row_meets_exactly_the_rule_of_its_leaf(tree):
         (rule,) = (
             r for r in rules if all(c.holds(values[c.column]) for c in r.conditions)
         )
-        assert rule.id == tree.rule_ids[find_leaf(tree, row)]
+        assert rule.id == treegen.explain(tree, row).rule.id
         assert rule.label == treegen.classify(tree, row)
         assert len({condition.column for condition in rule.conditions}) == len(
             rule.conditions

@@ -16,7 +16,6 @@ import treegen
 from tests.support.trees import bushy_tree, chain_tree, random_rows, trees, wide_tree
 from treegen.model.tree import Column, Node, Split, Training, Tree
 from treegen.model.walk import find_leaf
-from treegen.scoring.routing import leaf_positions
 from treegen.tables.formats import decoding
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_for_model
@@ -25,7 +24,8 @@ from treegen.tables.reading import read_for_model
 def assert_agrees(tree, rows, data=None):
     frame = read_for_model(tree, rows if data is None else data, ReadOptions())
     expected = [find_leaf(tree, row) for row in rows]
-    assert leaf_positions(tree, frame).tolist() == expected
+    rules = treegen.predict(tree, rows if data is None else data, returns="rule")
+    assert rules == [tree.rule_ids[leaf] for leaf in expected]
     assert [find_leaf(tree, frame.row(i, named=True)) for i in range(len(rows))] == (
         expected
     )

@@ -18,9 +18,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
-from treegen.model.walk import find_leaf
-from treegen.rules.paths import path_rules
-from treegen.rules.wording import describe_conditions
+import treegen
 
 NUMBERS = ["age", "two words", "나이", "code"]
 TEXTS = ["kid's", "select"]
@@ -36,7 +34,11 @@ def fitted(columns, labels, *steps, **options):
 
 
 def rules(tree):
-    return {describe_conditions(r.conditions): r.label for r in path_rules(tree)}
+    """Each rule's conditions, in words -> its label."""
+    return {
+        str(rule).partition(": if ")[2].rpartition(" then ")[0]: rule.label
+        for rule in treegen.flatten(tree)
+    }
 
 
 def training_rows(seed=0, count=120):
@@ -96,7 +98,7 @@ def probes(model, tree, frame):
     rows = frame.to_dict("records")
     reaching = {}
     for row in rows:
-        index = find_leaf(tree, row)
+        index = treegen.explain(tree, row).rule.leaf
         while index >= 0 and reaching.setdefault(index, row) is row:
             index = tree.parents[index]
     changed, closed = [], set()
@@ -119,7 +121,7 @@ def probes(model, tree, frame):
 
 
 def assert_same(model, tree, frame, encode=lambda frame: frame):
-    leaves = [find_leaf(tree, row) for row in frame.to_dict("records")]
+    leaves = [treegen.explain(tree, row).rule.leaf for row in frame.to_dict("records")]
     given = encode(frame)
     assert [tree.label(leaf) for leaf in leaves] == model.predict(given).tolist()
     shares = [list(tree.probabilities(leaf)) for leaf in leaves]

@@ -13,8 +13,8 @@ from sqlalchemy import make_url
 
 from tests.sql.support import category_tree
 from tests.support.engines import EMBEDDED, SERVERS
+from treegen import MismatchError, TreegenError
 from treegen.database.connection import QueryError, connect
-from treegen.errors import MismatchError, TreegenError
 from treegen.targets.options import ExportOptions
 from treegen.verification.runners.sql import run_sql
 

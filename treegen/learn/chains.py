@@ -8,7 +8,7 @@ from treegen.rules.conditions import branch_conditions, split_from
 from treegen.rules.regions import join
 
 
-class _Part(NamedTuple):
+class _ChainEnd(NamedTuple):
     condition: Any
     node: Node
 
@@ -36,33 +36,33 @@ def _splits_on(node: Node, position: int) -> bool:
     return node.split is not None and node.split.column == position
 
 
-def _chain(tree: Tree, top: Node) -> list[_Part]:
+def _chain(tree: Tree, top: Node) -> list[_ChainEnd]:
     """The nodes at the ends of a chain, each with the values that reach it."""
     assert top.split is not None
     position, parts = top.split.column, []
-    stack = [_Part(None, top)]
+    stack = [_ChainEnd(None, top)]
     while stack:
         above, node = stack.pop()
         if node.split is None or node.split.column != position:
-            parts.append(_Part(above, node))
+            parts.append(_ChainEnd(above, node))
             continue
         conditions = branch_conditions(tree.columns[position], node.split)
         for condition, child in zip(conditions, node.children, strict=True):
             met = condition if above is None else above.meet(condition)
-            stack.append(_Part(met, tree.nodes[child]))
+            stack.append(_ChainEnd(met, tree.nodes[child]))
     return parts
 
 
 def _one_split(
-    position: int, column: Column, parts: list[_Part]
+    position: int, column: Column, parts: list[_ChainEnd]
 ) -> tuple[Split, list[Node]]:
     parts = (_join_ranges if column.split_by == "threshold" else _join_groups)(parts)
     split, order = split_from(position, [part.condition for part in parts])
     return split, [parts[i].node for i in order]
 
 
-def _join_ranges(parts: list[_Part]) -> list[_Part]:
-    joined: list[_Part] = []
+def _join_ranges(parts: list[_ChainEnd]) -> list[_ChainEnd]:
+    joined: list[_ChainEnd] = []
     # A part for missing values alone sorts last, and may join any leaf.
     for part in sorted(parts, key=lambda part: part.condition.low):
         places = range(len(joined))
@@ -70,20 +70,20 @@ def _join_ranges(parts: list[_Part]) -> list[_Part]:
     return joined
 
 
-def _join_groups(parts: list[_Part]) -> list[_Part]:
-    joined: list[_Part] = []
+def _join_groups(parts: list[_ChainEnd]) -> list[_ChainEnd]:
+    joined: list[_ChainEnd] = []
     for part in sorted(parts, key=lambda part: not part.condition.missing):
         _add(joined, part, range(len(joined)))
     return joined
 
 
-def _add(joined: list[_Part], part: _Part, places: range) -> None:
+def _add(joined: list[_ChainEnd], part: _ChainEnd, places: range) -> None:
     """Merge `part` into the first leaf at `places` that agrees, or else append it."""
     for place in places:
         earlier, node = joined[place]
         if _agree(node, part.node):
             wider = join([earlier, part.condition])
-            joined[place] = _Part(wider, _pooled(node, part.node))
+            joined[place] = _ChainEnd(wider, _pooled(node, part.node))
             return
     joined.append(part)
 

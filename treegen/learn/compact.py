@@ -27,7 +27,7 @@ class Compact:
         self.criterion, self._min_leaf = criterion, min_leaf or 2
         # Pruning will charge about `_budget / _useful_leaves` errors for each leaf.
         self._budget, self._useful_leaves = 0.0, 1
-        # For each node of the last split level, the consecutive weak splits above it.
+        # For each node of the last split level, the run of weak splits that ends at it.
         self._weak_run = np.zeros(1, dtype=np.int64)
 
     def score(self, histogram: Histogram, search: SearchKind) -> Scores:

@@ -19,12 +19,12 @@ from treegen.limits import MAX_NODES
 
 Progress = Callable[[str], None]
 
-# Subtracting one entry of a table costs about as much as counting this many values.
+# Subtracting one count table entry costs about as much as counting this many values.
 _SUBTRACTION_COST = 8
 
 
 class _Frontier(NamedTuple):
-    """The open nodes of the last level in the order of their slots, and their tables."""
+    """The last level's open nodes in slot order, and each group's count table."""
 
     nodes: Ints
     tables: list[CountTable]

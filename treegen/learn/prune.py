@@ -21,7 +21,7 @@ SIZE_CHARGE = 0.012
 _PRIOR_ROWS = 30
 # A node's mix of wrong classes is smoothed towards an even one, by this many rows.
 _PRIOR_WRONG_ROWS = 5
-# The errors that a split must save in the first, rough pruning, which estimates the rate.
+# The errors that a split must save in the first, rough pruning, which finds the rate.
 _ROUGH_CHARGE = 1.5
 # log2(2^cuts - 1) - cuts, since `cuts + 1` categories have 2^cuts - 1 groupings.
 _GROUPING_SHORTFALL = np.log2(1 - 0.5 ** np.arange(1, 64))
@@ -124,7 +124,7 @@ def within_budget(
     stays_split: Sequence[Bools],
     most: int,
 ) -> list[Bools]:
-    """The splits that give the fewest errors with `most` leaves: an exact tree knapsack."""
+    """The splits with the fewest errors for `most` leaves: an exact tree knapsack."""
     leaf_costs = [level.loss for level in levels]
     # costs[node][n] is the fewest errors of the node's subtree with n + 1 leaves.
     below: dict[int, Floats] = {}

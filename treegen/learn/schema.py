@@ -16,7 +16,7 @@ MISSING = 0
 # How splits are searched: by threshold, among at most three groups, or among more.
 SearchKind = Literal["threshold", "few", "many"]
 
-# A group's table should stay in the processor's cache.
+# A group's count table should stay in the processor's cache.
 _MOST_GROUP_CODES = 4096
 _MOST_GROUP_CELLS = 6_000_000
 
@@ -51,7 +51,7 @@ class Feature:
 
 
 class KeyLayout(NamedTuple):
-    """Where a table's key holds each part. From the top: slot, feature, code, class."""
+    """The bit shifts in a count table's key. From the top: slot, feature, code, class."""
 
     code: int
     feature: int

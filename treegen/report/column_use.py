@@ -14,7 +14,7 @@ _MOST_ANSWERS = 4
 
 
 class Route(NamedTuple):
-    """The rules with one answer that test a column, and pass a missing or unseen value."""
+    """The rules with one answer whose test of a column passes a missing or new value."""
 
     answer: int | None
     rules: list[int | str]

@@ -45,7 +45,7 @@ def _before_rounding(thresholds: Any) -> Any:
 def _before_scaling(
     limits: dict[Cut, float], features: list[DerivedFeature], preprocessor: Preprocessor
 ) -> dict[Cut, float]:
-    """Bisect through the scalers themselves, starting near the exact arithmetic's answer."""
+    """Bisect through the scalers themselves, from near the algebraic answer."""
     tests = list(limits)
     low, high = np.array([_bracket(features[t[0]], limits[t]) for t in tests]).T
     while True:

@@ -37,9 +37,9 @@ class NodeCounter(Protocol):
         """Each class's rows, and its fixed-point weight if rows have weights."""
 
     def count(self, growth: Growth, slots: Ints) -> Callable[[int], CountTable]:
-        """Count the last level's nodes. Returns a function from feature group to table.
+        """Count the last level's nodes. The result gives any feature group's counts.
 
-        `slots` holds each node's number in the table, or -1 to leave it out. This is
+        `slots` holds each node's number in the count table, or -1 to leave it out. This is
         called once for each level, in order.
         """
 
@@ -58,7 +58,7 @@ class CountSource(Protocol):
     def distinct_counts(self, names: Sequence[str]) -> dict[str, int]: ...
 
     def values(self, most: Mapping[str, int]) -> dict[str, list[Value] | None]:
-        """Each column's present values, sorted; None if it has more than `most[name]`."""
+        """Each column's present values, sorted; None if there are over `most[name]`."""
 
     def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
         """Each number column's occupied cells within its spans, in rising order."""

@@ -41,7 +41,7 @@ class CountTable(NamedTuple):
 
 
 class Subtraction(NamedTuple):
-    """Nodes whose table is their parent's less their sibling's, and is not counted."""
+    """Nodes whose counts are found as their parent's less their sibling's."""
 
     parent_slots: Ints
     sibling_slots: Ints

@@ -26,7 +26,7 @@ class Grouping:
         labels: Sequence[int | None],
         random: Callable[[], float],
     ) -> None:
-        """Regions past the last of `labels` lie outside the piece: no group may reach them."""
+        """Regions with no entry in `labels` are outside the piece."""
         self._overlaps = overlaps
         same_label = dict.fromkeys(labels, 0)
         for leaf, label in enumerate(labels):

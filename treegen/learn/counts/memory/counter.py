@@ -31,7 +31,7 @@ class CodedRows:
         # Each feature's line in `places`, and its first code within its group.
         self.line = np.argsort([f for group in schema.groups for f in group])
         self.offset = np.zeros(len(schema.features), dtype=np.int64)
-        # For each group, the table's key of each place.
+        # For each group, the count table's key for each place.
         self.keys: list[Ints] = []
         for group in schema.groups:
             sizes = schema.sizes[group]

@@ -127,7 +127,7 @@ class FrameSource:
 
     @cached_property
     def _folds(self) -> Array:
-        """Rows are shared out class by class, in an order that only their content sets."""
+        """Stratified folds. Rows are ordered by hash, so their own order does not matter."""
         order = self._row_hashes.argsort()
         order = order[self._coded[self._target][1][order].argsort(kind="stable")]
         folds = np.empty(len(order), dtype=np.uint8)
