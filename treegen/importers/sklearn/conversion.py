@@ -7,15 +7,14 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.importers.binary_tree import BinaryTree
-from treegen.importers.nodes import as_splits, with_note
+from treegen.importers.layout import to_tree, with_note
 from treegen.importers.short_thresholds import SHORT_NOTE, shorten
 from treegen.importers.sklearn.checking import check_data, check_witnesses
 from treegen.importers.sklearn.columns import plain_values
 from treegen.importers.sklearn.inputs import Dummies, find_inputs
 from treegen.importers.sklearn.node_tests import find_columns, find_tests
 from treegen.importers.sklearn.probing import Preprocessor
-from treegen.importers.sklearn.tracing import trace
-from treegen.importers.sklearn.unwrapping import unwrap
+from treegen.importers.sklearn.tracing import trace, unwrap
 from treegen.model.tree import Training, Tree
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_for_model
@@ -35,7 +34,7 @@ def convert(
     inputs = find_inputs([*steps, classifier][0], data, names, dummies)
     features = trace(steps, inputs.features)
     structure, preprocessor = classifier.tree_, Preprocessor(inputs, steps, classifier)
-    columns = find_columns(inputs.sources, structure, features)
+    columns = find_columns(inputs.raw_columns, structure, features)
     binary = BinaryTree(
         find_tests(columns, structure, features, preprocessor),
         structure.children_left.tolist(),
@@ -46,12 +45,12 @@ def convert(
     classes = tuple(plain_values(classifier.classes_))
     bare = Tree(target, classes, columns, (), _training(classifier))
 
-    tree = as_splits(bare, binary)
+    tree = to_tree(bare, binary)
     check_witnesses(tree, inputs, preprocessor)
     if data is not None:
         frame = read_for_model(tree, inputs.samples(), ReadOptions())
         if short_thresholds:
-            tree = as_splits(with_note(bare, SHORT_NOTE), shorten(binary, frame))
+            tree = to_tree(with_note(bare, SHORT_NOTE), shorten(binary, frame))
         check_data(tree, frame, model, inputs.as_fitted(data))
     return tree
 

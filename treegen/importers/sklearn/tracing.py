@@ -1,4 +1,4 @@
-"""Follow each raw column through the preprocessing, to the features that it becomes.
+"""Take a pipeline apart, and follow each raw column to the features that it becomes.
 
 This finds only the structure. The values come from running the steps themselves.
 """
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
     MinMaxScaler,
@@ -17,13 +18,49 @@ from sklearn.preprocessing import (
     RobustScaler,
     StandardScaler,
 )
+from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from treegen.errors import TreegenError
 from treegen.importers.sklearn.columns import DerivedFeature
-from treegen.importers.sklearn.unwrapping import flat_steps
 from treegen.model.values import is_missing, plain
 
 Features = list[DerivedFeature]
+_TREES = (DecisionTreeClassifier, ExtraTreeClassifier)
+
+
+def unwrap(model: Any) -> tuple[list[Any], Any]:
+    """The transformers in order, and the fitted tree that follows them."""
+    *steps, last = flat_steps(model) or [model]
+    # A subclass may predict in another way, so types must match exactly.
+    if type(last) not in _TREES:
+        if hasattr(last, "refit"):
+            raise TreegenError(
+                f"this {type(last).__name__} has no best estimator; fit it, with refit on"
+            )
+        subclass = " (a subclass)" if isinstance(last, (Pipeline, *_TREES)) else ""
+        raise TreegenError(
+            f"cannot import {type(last).__name__}{subclass}; give a fitted"
+            " DecisionTreeClassifier or ExtraTreeClassifier, alone or at the end of a"
+            " Pipeline"
+        )
+    if not hasattr(last, "tree_"):
+        raise TreegenError(f"this {type(last).__name__} is not fitted; call fit first")
+    if last.n_outputs_ > 1:
+        raise TreegenError(
+            f"cannot import a tree with several outputs ({last.n_outputs_});"
+            " fit one tree for each"
+        )
+    return steps, last
+
+
+def flat_steps(model: Any) -> list[Any]:
+    """The estimators inside nested pipelines and searches, in the order they run."""
+    if hasattr(model, "best_estimator_"):
+        return flat_steps(model.best_estimator_)
+    if type(model) is not Pipeline:
+        return [model]
+    steps = [step for _, step in model.steps if step not in (None, "passthrough")]
+    return [inner for step in steps for inner in flat_steps(step)]
 
 
 def trace(steps: list[Any], features: Features) -> Features:
@@ -85,7 +122,7 @@ def _ordinal(step: Any, features: Features) -> Features:
     for feature, categories in zip(features, step.categories_, strict=True):
         feature.check_unscaled(step)
         if feature.form == "raw":
-            feature.source.add_categories(categories)
+            feature.raw.add_categories(categories)
     return [feature.coded() for feature in features]
 
 
@@ -108,11 +145,11 @@ def _imputer(step: Any, features: Features) -> Features:
     for feature in features:
         if feature.form == "coded":
             continue
-        feature.source.singled_out.append(marker)
+        feature.raw.matched.append(marker)
         if not is_missing(marker):
             feature.check_unscaled(step)
-            feature.source.sentinels.append(marker)
-            feature.source.takes_nan &= feature.imputed
+            feature.raw.sentinels.append(marker)
+            feature.raw.takes_nan &= feature.imputed
     kept = [
         feature._replace(imputed=True)
         for feature, fill in zip(features, step.statistics_, strict=True)
@@ -148,11 +185,11 @@ def _scaled(features: Features, factors: Any, shifts: Any) -> Features:
 
 def _share_precision(features: Features) -> None:
     """Beside a float32 column, a step reads small integers as float32 too."""
-    samples = [feature.source.sample for feature in features]
+    samples = [feature.raw.sample for feature in features]
     if all(sample is not None and sample.dtype.kind in "biuf" for sample in samples):
         shared = np.result_type(*{sample.dtype for sample in samples})
         for feature in features:
-            feature.source.float32 |= shared == np.float32
+            feature.raw.float32 |= shared == np.float32
 
 
 _TRACERS: dict[Any, Callable[[Any, Features], Features]] = {

@@ -1,14 +1,15 @@
 """Shorten one piece of a tree: try several outlines, improve each, and keep the best."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from random import Random
 
-from treegen.rules.conditions import Condition
-from treegen.rules.shortening.grouping import Group, Grouping
+from treegen.rules.conditions import Between, Condition, Region
+from treegen.rules.regions import join
+from treegen.rules.shortening.grouping import Grouping, LeafGroup
 from treegen.rules.shortening.outline import Outline, Piece
 from treegen.rules.shortening.overlaps import Overlaps, members
-from treegen.rules.shortening.trimming import needed, trim
 
 _MOST_ROUNDS = 10
 _ROUNDS_WITHOUT_GAIN = 3
@@ -23,13 +24,13 @@ def shorten(
         {name: rest} for name, c in piece.region.items() for rest in c.complement()
     ]
     overlaps = Overlaps([*(outline.regions[leaf] for leaf in leaves), *outside])
-    # Of all that `Random` offers, only this is promised to repeat in every Python.
-    chance = Random(0).random
-    grouping = Grouping(overlaps, [outline.tree.nodes[i].label for i in leaves], chance)
+    # Only `random()` is promised to give the same sequence in every Python version.
+    random = Random(0).random
+    grouping = Grouping(overlaps, [outline.tree.nodes[i].label for i in leaves], random)
     bit = {leaf: 1 << position for position, leaf in enumerate(leaves)}
     lists = []
     for _ in range(effort):
-        start = outline.groups(piece, chance)
+        start = outline.groups(piece, random)
         groups = [grouping.group(sum(map(bit.__getitem__, group))) for group in start]
         lists.append(_improved(grouping, groups))
     fewest = min(map(len, lists))
@@ -40,10 +41,10 @@ def shorten(
     for group, _ in min(ordered, key=lambda found: sum(size for _, size in found)):
         later ^= group.leaves
         own = [leaves[position] for position in members(group.leaves)]
-        yield trim(overlaps, group.hull, later), own
+        yield _trim(overlaps, group.hull, later), own
 
 
-def _improved(grouping: Grouping, groups: list[Group]) -> list[Group]:
+def _improved(grouping: Grouping, groups: list[LeafGroup]) -> list[LeafGroup]:
     """Of equally short lists the earliest, as it follows the tree most closely."""
     best, idle = groups, 0
     for _ in range(_MOST_ROUNDS):
@@ -55,19 +56,19 @@ def _improved(grouping: Grouping, groups: list[Group]) -> list[Group]:
 
 
 def _simplest_first(
-    overlaps: Overlaps, groups: list[Group], choices: int
-) -> list[tuple[Group, int]]:
-    """Reorder, and count conditions. A rule that waits may then need fewer of them."""
+    overlaps: Overlaps, groups: list[LeafGroup], choices: int
+) -> list[tuple[LeafGroup, int]]:
+    """Reorder, and count conditions. A rule that comes later may need fewer."""
     waiting, remaining = dict(groups), overlaps.all
     ordered = []
     while waiting:
         ready = (
-            Group(leaves, hull)
+            LeafGroup(leaves, hull)
             for leaves, hull in waiting.items()
             if not overlaps.within(hull.values(), remaining ^ leaves)
         )
         sized = (
-            (group, len(needed(overlaps, group.hull, remaining ^ group.leaves)))
+            (group, len(_needed(overlaps, group.hull, remaining ^ group.leaves)))
             for group in islice(ready, choices)
         )
         group, size = min(sized, key=lambda found: found[1])
@@ -75,3 +76,41 @@ def _simplest_first(
         remaining ^= group.leaves
         del waiting[group.leaves]
     return ordered
+
+
+def _trim(overlaps: Overlaps, region: Region, later: int) -> list[Condition]:
+    """Few, simple conditions that allow all of `region` and none of `later`."""
+    conditions = _needed(overlaps, region, later)
+    for position, condition in enumerate(conditions):
+        others = conditions[:position] + conditions[position + 1 :]
+        barred = overlaps.within(others, later)
+        conditions[position] = _simplest(overlaps, condition, barred)
+    return conditions
+
+
+def _needed(overlaps: Overlaps, region: Region, later: int) -> list[Condition]:
+    """A greedy set cover: each of `later` must fail some condition."""
+    kept = []
+    passing = later
+    while passing:
+        best = min(region.values(), key=lambda c: (passing & overlaps[c]).bit_count())
+        kept.append(best)
+        passing &= overlaps[best]
+    for condition in kept[:-1]:
+        others = [other for other in kept if other is not condition]
+        if not overlaps.within(others, later):
+            kept = others
+    return [condition for condition in region.values() if condition in kept]
+
+
+def _simplest(overlaps: Overlaps, condition: Condition, barred: int) -> Condition:
+    """`condition`, or a wider one with fewer bounds or values that also fails `barred`."""
+    if not condition.has_present:
+        return condition
+    if isinstance(condition, Between):
+        one_sided = condition._replace(low=-math.inf), condition._replace(high=math.inf)
+        return next(
+            (wider for wider in one_sided if not overlaps[wider] & barred), condition
+        )
+    taken = join({overlaps.regions[i][condition.column] for i in members(barred)})
+    return min(condition, *taken.complement(), key=lambda c: len(c.values))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import sys
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -9,9 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from treegen.learn.binning import Grid, Span
-from treegen.learn.counts.source import ClassCounts, Profile
+from treegen.learn.counts.source import ClassCounts, Profile, within_limits
 from treegen.learn.counts.sql.counter import SqlCounter, class_number
-from treegen.learn.counts.sql.profiles import profile_columns
 from treegen.learn.counts.sql.relation import Relation, scans
 from treegen.learn.schema import Schema
 from treegen.learn.weights import bad_weights
@@ -30,7 +30,7 @@ class SqlSource:
         self._unlabelled, self._hash = self._check_rows()
         if weight is not None:
             self._where.append(f"{relation.value(weight)} > 0")
-        self._profiles = profile_columns(relation, self._where)
+        self._profiles = _profile_columns(relation, self._where)
         self._counted: dict[str, dict[Value, int]] = {}
 
     def class_counts(self, most: int) -> ClassCounts:
@@ -84,12 +84,7 @@ class SqlSource:
                         value = relation.parse(aliases[alias], text)
                         counts[value] = counts.get(value, 0) + rows
         listed = {n: sorted(self._counted[n]) for n in most if n in self._counted}
-        return {
-            name: (
-                listed[name] if name in listed and len(listed[name]) <= limit else None
-            )
-            for name, limit in most.items()
-        }
+        return within_limits(listed, most)
 
     def grids(self, spans: Mapping[str, Sequence[Span]]) -> dict[str, Grid]:
         grids = {}
@@ -130,14 +125,14 @@ class SqlSource:
 
     @cached_property
     def _folded(self) -> Relation:
-        """Where rows repeat, a fold of whole repeats would hold only unseen cases."""
+        """The rows with folds. By hash alone, all copies of a row would share a fold."""
         relation = self._relation
         totals = {
             "n": "COUNT(*)",
             "kinds": relation.sql.rough_distinct.format(relation.row_hash),
         }
         ((rows, distinct),) = self._rows(relation.select(totals, self._where))
-        return relation.dealing_out_copies() if 2 * distinct < rows else relation
+        return relation.with_duplicates_shared() if 2 * distinct < rows else relation
 
     def _check_rows(self) -> tuple[int, str]:
         """Refuse bad weights. Returns the unlabelled rows, and a hash of all the rows."""
@@ -183,3 +178,41 @@ class SqlSource:
         return (
             f"CAST({self._relation.category(name)} AS {self._relation.sql.text_type})"
         )
+
+
+def _profile_columns(relation: Relation, where: list[str]) -> dict[str, Profile]:
+    number = relation.sql.number
+    ends = ["COUNT({0})", "MIN({0})", "MAX({0})"]
+    fraction = (
+        f"MAX(CASE WHEN ABS({{0}}) < {number(2.0**53)} THEN {{0}} - FLOOR({{0}}) END)"
+    )
+    asked = {
+        name: (
+            [*ends, "0" if relation.is_integer(name) else fraction]
+            if kind == "number"
+            else ends[:1]
+        )
+        for name, kind in relation.kinds.items()
+    }
+    profiles = {}
+    for name, (present, *rest) in relation.aggregate(
+        asked, where, relation.value
+    ).items():
+        profiles[name] = Profile(present)
+        if rest and present:
+            low, high, greatest_fraction = rest
+            is_exact = relation.is_exact(name) or max(-low, high) < 2**53
+            finite = math.isfinite(low) and math.isfinite(high)
+            whole = finite and is_exact and not greatest_fraction
+            profiles[name] = Profile(present, low, high, whole, finite)
+
+    # Infinite values are rare, so only their columns are scanned for finite ends.
+    if_finite = f"CASE WHEN ABS({{0}}) <= {number(sys.float_info.max)} THEN {{0}} END"
+    again = {
+        n: [f"MIN({if_finite})", f"MAX({if_finite})"]
+        for n in asked
+        if not profiles[n].finite
+    }
+    for name, (low, high) in relation.aggregate(again, where, relation.value).items():
+        profiles[name] = profiles[name]._replace(low=low, high=high)
+    return profiles
