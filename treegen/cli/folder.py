@@ -43,7 +43,7 @@ _FOOTER = re.compile(
 _JSONLOGIC = re.compile(r'\s*\{\s*"if"\s*:')
 
 
-class _Header(NamedTuple):
+class _Generated(NamedTuple):
     # None if the header is damaged, or the file is a model.
     options: ExportOptions | None
 
@@ -239,16 +239,16 @@ def _model_of(ends: str) -> str | None:
     return None
 
 
-def _header(name: str, ends: str) -> _Header | None:
+def _header(name: str, ends: str) -> _Generated | None:
     """None unless treegen generated the file."""
     try:
         if _JSON.match(ends):
             artifact = identify(name, ends, ExportOptions(""))
-            return _Header(artifact.options if artifact.model else None)
+            return _Generated(artifact.options if artifact.model else None)
         if _COMMENT.match(ends):
             settings = read_settings(ends)
-            return _Header(settings[1] if settings else None)
+            return _Generated(settings[1] if settings else None)
     except TreegenError:
-        return _Header(None)
+        return _Generated(None)
     footer = _FOOTER.search(ends)
-    return _Header(ExportOptions(footer[1], footer[2])) if footer else None
+    return _Generated(ExportOptions(footer[1], footer[2])) if footer else None

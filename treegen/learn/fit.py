@@ -26,7 +26,7 @@ def fit(
     held_out: bool = False,
     progress: Progress = lambda message: None,
 ) -> Tree:
-    progress("Surveying the columns")
+    progress("Looking at the columns")
     plan = make_plan(source, target, options)
     tree = _learn(source, plan, options, None, lambda m: progress(f"Training: {m}"))
     training = Training(

@@ -137,10 +137,10 @@ def _open(request: Request) -> AbstractContextManager[Dataset]:
     if data is not None and not is_spark and cells <= MOST_CELLS_IN_MEMORY:
         return from_table(data, target, options, reading)
 
-    from treegen.learn import database_origin
+    from treegen.learn import database_dataset
 
     if cells:
-        return database_origin.open_large_files(
+        return database_dataset.open_large_files(
             data, is_parquet, target, options, reading
         )
     if reading != ReadOptions():
@@ -149,8 +149,8 @@ def _open(request: Request) -> AbstractContextManager[Dataset]:
             " leave them out, and clean the columns in a --query"
         )
     if is_spark:
-        return database_origin.open_spark(data, target, request)
-    return database_origin.open_database(request, target)
+        return database_dataset.open_spark(data, target, request)
+    return database_dataset.open_database(request, target)
 
 
 def _size_of(paths: list[str]) -> tuple[float, bool]:

@@ -36,7 +36,7 @@ def document_context(tree: Tree, options: ExportOptions) -> dict[str, Any]:
     summary = ModelSummary(tree, options)
     return {
         "tree": tree,
-        "account": summary,
+        "summary": summary,
         "labels": class_names(tree),
         "held_out": tree.training.held_out,
         "classes": class_lines(tree),

@@ -17,7 +17,7 @@ _FILTERS = FILTERS | {"colour": colour}
 def emit(tree: Tree, options: ExportOptions) -> str:
     context = document_context(tree, options) | _picture_context(tree)
     fields = form_fields(tree)
-    model = form_data(context["account"], context["branches"], fields)
+    model = form_data(context["summary"], context["branches"], fields)
     return render("report.html.j2", _FILTERS, **context, fields=fields, model=model)
 
 

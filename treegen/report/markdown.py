@@ -14,7 +14,7 @@ MOST_DRAWN_LEAVES = 32
 def emit(tree: Tree, options: ExportOptions) -> str:
     context = document_context(tree, options)
     small = len(tree.rule_ids) <= MOST_DRAWN_LEAVES
-    graph = tree_graph(tree, context["account"].listed_ids) if small else None
+    graph = tree_graph(tree, context["summary"].listed_ids) if small else None
     return render("report.md.j2", _FILTERS, **context, graph=graph)
 
 

@@ -42,7 +42,7 @@ Logic = dict[str, Any]
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-class _Line(NamedTuple):
+class _Entry(NamedTuple):
     depth: int
     # "open" an `if`, "close" it, or give an "answer".
     action: str
@@ -66,17 +66,17 @@ def emit(tree: Tree, options: ExportOptions) -> str:
     else:
         *cases, last = flat_cases(tree, options)
         lines = [
-            _Line(1, "answer", _join("and", [*map(test, rule.conditions)]), answer)
+            _Entry(1, "answer", _join("and", [*map(test, rule.conditions)]), answer)
             for rule, answer in cases
         ]
-        lines.append(_Line(len(cases) > 0, "answer", None, last.answer))
-        lines = [_Line(0, "open"), *lines, _Line(0, "close")] if cases else lines
+        lines.append(_Entry(len(cases) > 0, "answer", None, last.answer))
+        lines = [_Entry(0, "open"), *lines, _Entry(0, "close")] if cases else lines
     refusals = (
         _refusal(column, _variable(options.name_of(name)))
         for name, column in columns.items()
         if name in tested
     )
-    lines[1:1] = [_Line(1, "answer", refusal) for refusal in refusals if refusal]
+    lines[1:1] = [_Entry(1, "answer", refusal) for refusal in refusals if refusal]
     answers = (line.answer for line in lines)
     _check_exact(v for a in answers for v in (a if isinstance(a, tuple) else [a]))
     return render("jsonlogic.json.j2", {"json": _encode}, lines=lines)
@@ -87,15 +87,15 @@ def _nested(
     test: Callable[[Condition], Logic],
     depth: int,
     guard: Logic | None = None,
-) -> Iterator[_Line]:
+) -> Iterator[_Entry]:
     """One branch of an `if`. A choice in its last branch joins it, and adds no level.
 
     Past `_PLAIN_LEVELS` the largest branch goes last, so each level halves the leaves.
     """
     if isinstance(step, Leaf):
-        yield _Line(depth, "answer", guard, step.value)
+        yield _Entry(depth, "answer", guard, step.value)
         return
-    yield _Line(depth, "open", guard)
+    yield _Entry(depth, "open", guard)
     while isinstance(step, Choice):
         largest = max(step.arms, key=lambda arm: arm.then.leaves)
         swap = depth >= _PLAIN_LEVELS and largest.then.leaves > step.fallback.leaves
@@ -105,8 +105,8 @@ def _nested(
             others = _not(test(largest.condition))
             yield from _nested(step.fallback, test, depth + 1, others)
         step = largest.then if swap else step.fallback
-    yield _Line(depth + 1, "answer", None, step.value)
-    yield _Line(depth, "close")
+    yield _Entry(depth + 1, "answer", None, step.value)
+    yield _Entry(depth, "close")
 
 
 def _refusal(column: Column, variable: Logic) -> Logic | None:

@@ -27,7 +27,7 @@ class Line(NamedTuple):
     result: str = ""
 
 
-class _Branch(NamedTuple):
+class _When(NamedTuple):
     tests: tuple[str, ...]
     then: Step
     # Columns that the tests on the way here have shown not to be missing.
@@ -41,7 +41,7 @@ class Layout:
     def lines(self, root: Step, max_depth: int, refusal: str = "") -> list[Line]:
         """Rows that pass the test `refusal` get NULL."""
         root = _narrowed(root)
-        top = _Branch((), root, frozenset())
+        top = _When((), root, frozenset())
         lines: list[Line] = []
         if not refusal:
             self._add(lines, Line(0, ""), top, max_depth)
@@ -60,7 +60,7 @@ class Layout:
         self,
         lines: list[Line],
         start: Line,
-        branch: _Branch,
+        branch: _When,
         room: int,
         simple: bool = True,
     ) -> None:
@@ -85,7 +85,7 @@ class Layout:
 
     def _simple_case(
         self, step: Choice, present: frozenset[str], room: int
-    ) -> list[_Branch]:
+    ) -> list[_When]:
         """The branches of a `CASE column WHEN value`, or none if that cannot serve."""
         if len(step.arms) < 2 or any(s.rank >= room for s in step.below):
             return []
@@ -94,10 +94,10 @@ class Layout:
         for condition, then in step.arms:
             if (label := column.case_label(condition)) is None:
                 return []
-            branches.append(_Branch((label,), then, present))
-        return [*branches, _Branch((), step.fallback, present)]
+            branches.append(_When((label,), then, present))
+        return [*branches, _When((), step.fallback, present)]
 
-    def _searched_case(self, start: _Branch, inner: int) -> Iterator[_Branch]:
+    def _searched_case(self, start: _When, inner: int) -> Iterator[_When]:
         """First-match branches, none of which needs more than `inner` levels."""
         prefix, step, present = start
         while isinstance(step, Choice):
@@ -106,7 +106,7 @@ class Layout:
             for condition, then in arms:
                 test = self._columns[name].test(condition, name in present)
                 known = present if condition.missing else present | {name}
-                branch = _Branch((*prefix, test), then, known)
+                branch = _When((*prefix, test), then, known)
                 if then.rank > inner:
                     yield from self._searched_case(branch, inner)
                 else:
@@ -114,7 +114,7 @@ class Layout:
             if any(arm.condition.missing for arm in arms):
                 present |= {name}
             step = onward
-        yield _Branch(prefix, step, present)
+        yield _When(prefix, step, present)
 
     def _arms_and_onward(self, step: Choice, inner: int) -> tuple[list[Arm], Step]:
         """The arms to test, and the step that takes every row that they leave."""

@@ -33,7 +33,7 @@ from treegen.verification.runners.process import patience_for
 from treegen.verification.runners.sql_query import scoring_query
 from treegen.verification.runners.sql_rows import (
     POSITION,
-    Field,
+    SqlColumn,
     raw_fields,
     typed_fields,
 )
@@ -136,7 +136,7 @@ def run_after_read_csv(
     If that makes booleans, they are given again for a query on the file itself.
     """
     names = [POSITION, *map(options.name_of, cells.columns)]
-    fields = [Field(name, "double", [None] * cells.height) for name in names]
+    fields = [SqlColumn(name, "double", [None] * cells.height) for name in names]
     numbered = cells.rename({n: f"{_HELD}{i}" for i, n in enumerate(cells.columns, 1)})
     with TemporaryDirectory() as folder, open_duckdb() as scratch:
         numbered.with_row_index(f"{_HELD}0").write_csv(path := Path(folder, "rows.csv"))
@@ -205,12 +205,14 @@ def _can_run(dialect: str, db: str | None) -> bool:
     return bool(find_spec("chdb")) if dialect == "clickhouse" else dialect in _ON_ENGINE
 
 
-def _in_time(database: Database, fields: list[Field], sql: str, *bound: Any) -> Answers:
+def _in_time(
+    database: Database, fields: list[SqlColumn], sql: str, *bound: Any
+) -> Answers:
     with database.time_limit(patience_for(sql, len(fields[0].values))):
         yield from database.rows(sql, bound)
 
 
-def _on_sqlite(fields: list[Field], query: Query, _: str | None) -> Answers:
+def _on_sqlite(fields: list[SqlColumn], query: Query, _: str | None) -> Answers:
     quote = get_dialect("sqlite").quote_name
     definitions = ", ".join(f"{quote(field.name)} COLLATE NOCASE" for field in fields)
     with closing(sqlite3.connect(":memory:")) as scratch, connect(scratch) as database:
@@ -222,7 +224,7 @@ def _on_sqlite(fields: list[Field], query: Query, _: str | None) -> Answers:
         yield from _in_time(database, fields, query("witnesses"))
 
 
-def _on_duckdb(fields: list[Field], query: Query, _: str | None) -> Answers:
+def _on_duckdb(fields: list[SqlColumn], query: Query, _: str | None) -> Answers:
     source = _selection("duckdb", fields, "witnesses", "COLLATE NOCASE")
     with TemporaryDirectory() as folder, open_duckdb() as scratch:
         scratch.read_parquet(_parquet(fields, folder)).create("witnesses")
@@ -231,7 +233,7 @@ def _on_duckdb(fields: list[Field], query: Query, _: str | None) -> Answers:
             yield from _in_time(database, fields, query(source))
 
 
-def _on_postgresql(fields: list[Field], query: Query, db: str | None) -> Answers:
+def _on_postgresql(fields: list[SqlColumn], query: Query, db: str | None) -> Answers:
     types = {"double": "float8"}
     arrays = ", ".join(
         f"unnest(${position}::{types.get(field.type, field.type)}[]) AS {_HELD}{position - 1}"
@@ -244,7 +246,7 @@ def _on_postgresql(fields: list[Field], query: Query, db: str | None) -> Answers
         )
 
 
-def _on_mysql(fields: list[Field], query: Query, db: str | None) -> Answers:
+def _on_mysql(fields: list[SqlColumn], query: Query, db: str | None) -> Answers:
     types = {"text": "LONGTEXT CHARACTER SET utf8mb4"}
     paths = ", ".join(
         f"{_HELD}{position} {types.get(field.type, field.type)} PATH '$[{position}]'"
@@ -260,14 +262,14 @@ def _on_mysql(fields: list[Field], query: Query, db: str | None) -> Answers:
             yield from _in_time(database, fields, sql, batch)
 
 
-def _on_spark(fields: list[Field], query: Query, _: str | None) -> Answers:
+def _on_spark(fields: list[SqlColumn], query: Query, _: str | None) -> Answers:
     with TemporaryDirectory() as folder, connect(spark_session()) as database:
         table = f"parquet.`{Path(_parquet(fields, folder)).as_uri()}`"
         source = _selection("spark", fields, table, "COLLATE UTF8_LCASE")
         yield from database.rows(query(source))
 
 
-def _on_clickhouse(fields: list[Field], query: Query, _: str | None) -> Answers:
+def _on_clickhouse(fields: list[SqlColumn], query: Query, _: str | None) -> Answers:
     with TemporaryDirectory() as folder:
         path = get_dialect("clickhouse").quote_text(_parquet(fields, folder))
         sql = query(_selection("clickhouse", fields, f"file({path}, Parquet)"))
@@ -288,7 +290,9 @@ def _clickhouse_session() -> Any:
     return session
 
 
-def _selection(dialect: str, fields: list[Field], table: str, collate: str = "") -> str:
+def _selection(
+    dialect: str, fields: list[SqlColumn], table: str, collate: str = ""
+) -> str:
     """A subquery that gives the numbered columns of `table` their real names."""
     quote = get_dialect(dialect).quote_name
     listed = ", ".join(
@@ -298,7 +302,7 @@ def _selection(dialect: str, fields: list[Field], table: str, collate: str = "")
     return f"(SELECT {listed} FROM {table})"
 
 
-def _parquet(fields: list[Field], folder: str) -> str:
+def _parquet(fields: list[SqlColumn], folder: str) -> str:
     import polars as pl
 
     types = {"text": str, "double": float, "bigint": int, "boolean": bool}

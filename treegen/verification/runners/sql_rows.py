@@ -20,7 +20,7 @@ _TYPES: dict[type, SqlType] = {
 }
 
 
-class Field(NamedTuple):
+class SqlColumn(NamedTuple):
     name: str
     type: SqlType
     values: list[Any]
@@ -28,17 +28,17 @@ class Field(NamedTuple):
 
 def raw_fields(
     columns: Mapping[str, Column], rows: Sequence[Mapping[str, Any]]
-) -> Iterator[list[Field]]:
+) -> Iterator[list[SqlColumn]]:
     """One table for SQLite, where any column holds any value."""
-    fields = [Field(POSITION, "bigint", list(range(len(rows))))]
+    fields = [SqlColumn(POSITION, "bigint", list(range(len(rows))))]
     for name, column in columns.items():
-        fields.append(Field(name, _type_of(column), _stored(name, rows)))
+        fields.append(SqlColumn(name, _type_of(column), _stored(name, rows)))
     yield fields
 
 
 def typed_fields(
     columns: Mapping[str, Column], rows: Sequence[Mapping[str, Any]]
-) -> Iterator[list[Field]]:
+) -> Iterator[list[SqlColumn]]:
     """As few tables as hold every row, with each value in a column of its own type."""
     cells = [_typed(column, _stored(name, rows)) for name, column in columns.items()]
     tables: list[tuple[list[SqlType | None], list[int]]] = []
@@ -51,9 +51,11 @@ def typed_fields(
         places[signature].append(position)
     for types, positions in tables or [([None] * len(columns), [])]:
         yield [
-            Field(POSITION, "bigint", positions),
+            SqlColumn(POSITION, "bigint", positions),
             *(
-                Field(name, type_ or _type_of(column), [values[p] for p in positions])
+                SqlColumn(
+                    name, type_ or _type_of(column), [values[p] for p in positions]
+                )
                 for (name, column), type_, values in zip(
                     columns.items(), types, cells, strict=True
                 )

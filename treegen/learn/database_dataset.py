@@ -15,13 +15,11 @@ from treegen.database.drivers import open_duckdb
 from treegen.database.fetching import read_rows
 from treegen.database.readings import NARROW_FLOATS, clean_source, number_reading
 from treegen.errors import TreegenError
-from treegen.learn.counts.spark import SparkScope as Borrowed
-from treegen.learn.counts.spark import SparkSource
+from treegen.learn.counts.spark import SparkScope, SparkSource
 from treegen.learn.counts.sql.engines import COUNTING
 from treegen.learn.counts.sql.relation import Relation
 from treegen.learn.counts.sql.source import SqlSource
-from treegen.learn.dataset import Dataset as Origin
-from treegen.learn.dataset import from_table, spelt_as
+from treegen.learn.dataset import Dataset, from_table, spelt_as
 from treegen.learn.options import Request, TrainOptions
 from treegen.tables.choices import Choices
 from treegen.tables.inference import Findings
@@ -40,7 +38,7 @@ _DUCKDB_MEMORY = "1GB"
 
 
 @contextmanager
-def open_database(where: Request, target: str) -> Iterator[Origin]:
+def open_database(where: Request, target: str) -> Iterator[Dataset]:
     options = where.options
     if (where.table is None) == (where.query is None):
         raise TreegenError("with --db, give either --table or --query")
@@ -52,23 +50,23 @@ def open_database(where: Request, target: str) -> Iterator[Origin]:
             source = f"({str(where.query).strip().rstrip(';')}\n) AS treegen_query"
         name = where.table or "a query"
         if database.dialect == "spark":
-            with Borrowed(where.db) as spark:
+            with SparkScope(where.db) as spark:
                 count = partial(SparkSource, spark=spark)
                 yield _counted(database, source, name, target, options, count)
         elif database.dialect in COUNTING:
             yield _counted(database, source, name, target, options)
         else:
             frame, narrow = read_rows(database, source)
-            with from_table(frame, target, options, ReadOptions()) as origin:
-                yield replace(origin, name=name, narrow_floats=narrow)
+            with from_table(frame, target, options, ReadOptions()) as dataset:
+                yield replace(dataset, name=name, narrow_floats=narrow)
 
 
 @contextmanager
-def open_spark(frame: Any, target: str, request: Request) -> Iterator[Origin]:
-    with Borrowed(frame.sparkSession) as spark:
+def open_spark(frame: Any, target: str, request: Request) -> Iterator[Dataset]:
+    with SparkScope(frame.sparkSession) as spark:
         where = request._replace(db=spark.session, table=spark.view_of(frame))
-        with open_database(where, target) as origin:
-            yield replace(origin, name=None)
+        with open_database(where, target) as dataset:
+            yield replace(dataset, name=None)
 
 
 @contextmanager
@@ -78,7 +76,7 @@ def open_large_files(
     target: str,
     options: TrainOptions,
     reading: ReadOptions,
-) -> Iterator[Origin]:
+) -> Iterator[Dataset]:
     """Count in embedded DuckDB. Text goes through treegen's reader first, into Parquet."""
     with tempfile.TemporaryDirectory(prefix="treegen-") as folder:
         paths: Sequence[Any] = table_paths(data)
@@ -114,7 +112,7 @@ def _counted(
     options: TrainOptions,
     count: Callable[[Relation, str, str | None], SqlSource] = SqlSource,
     found: Findings | None = None,
-) -> Origin:
+) -> Dataset:
     """`found` is what is known of the table already, if it was spooled from files."""
     columns = database.columns(source)
     check_names(names := [column.name for column in columns], "the table")
@@ -163,7 +161,7 @@ def _counted(
     for column in texts:
         if column.name in found.set_aside:
             del rows.kinds[column.name]
-    return Origin(rows, options, found, name, narrow_floats=narrow)
+    return Dataset(rows, options, found, name, narrow_floats=narrow)
 
 
 def _is_usable(
