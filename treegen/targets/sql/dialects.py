@@ -200,6 +200,8 @@ _ALL = (
         casts_while_reading=True,
         trim_spaces="trim({0}, ' ')",
         as_number="TRY_CAST({0} AS DOUBLE)",
+        # The first test is decided by the column's type, so a column of numbers costs nothing.
+        is_junk="NOT can_cast_implicitly({0}, 0e0) AND TRY_CAST({0} AS DOUBLE) IS NULL",
         # Unlike isnan, this joins the threshold in one range test.
         is_not_nan="{1} <= 'inf'::DOUBLE",
     ),
