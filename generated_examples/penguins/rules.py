@@ -75,7 +75,9 @@ def classify(row: Mapping[str, Any]) -> str:
 
 
 def _text(row: Mapping[str, Any], column: str) -> str | None:
-    value = row[column] if column in row else _near(row, column)
+    value: Any = row.get(column)
+    if value is None and column not in row:
+        value = _near(row, column)
     if isinstance(value, str):
         return value or None
     if _is_missing(value):
@@ -85,7 +87,9 @@ def _text(row: Mapping[str, Any], column: str) -> str | None:
 
 def _number(row: Mapping[str, Any], column: str) -> float:
     """A missing number is NaN, so it is neither above nor below a threshold."""
-    value = row[column] if column in row else _near(row, column)
+    value: Any = row.get(column)
+    if value is None and column not in row:
+        value = _near(row, column)
     try:
         return nan if value is None else float(value)
     except (TypeError, ValueError, OverflowError):
@@ -105,7 +109,8 @@ def _is_missing(value: Any) -> bool:
 
 def _near(row: Mapping[str, Any], column: str) -> Any:
     """The value under a key that differs only in case or padding, if there is one."""
-    keys = [key for key, _ in row.items() if _fold(key) == _fold(column)]
+    folded = _fold(column)
+    keys = [key for key, _ in row.items() if _fold(key) == folded]
     if len(keys) > 1:
         raise ValueError(f"column {column!r} could be any of the keys {keys}")
     return row[keys[0]] if keys else None

@@ -23,7 +23,7 @@ DAMAGE = [
     ("python", "nested", "37.5", "37.50000000000001"),
     ("python", "nested", '"pilot"', '"pilot", "never heard of it"'),
     ("python", "nested", '_text(row, "job")', 'row.get("job")'),
-    ("python", "nested", " if column in row else _near(row, column)", ""),
+    ("python", "nested", "column not in row", "False"),
     ("python", "nested", "_near(row, column)", "None"),
     ("python", "nested", '"n/a", ', ""),
     ("python", "nested", "raise ValueError", "return None and ValueError"),
