@@ -87,6 +87,9 @@ TARGETS = {
         _OBJECTS._replace(integers=False),
         other_suffixes=(".js",),
     ),
+    "go": Target(
+        "rules.go", "targets.go", "program", TYPED_ROWS, own_options=("package",)
+    ),
     "markdown": Target("report.md", "report.markdown"),
     "html": Target("report.html", "report.html"),
     "dot": Target("tree.dot", "report.dot"),
