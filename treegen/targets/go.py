@@ -99,8 +99,8 @@ LANGUAGE: Language = Language(
     reserved=[*_KEYWORDS.split(), *_USED_NAMES.split()],
     case="pascal",
     constant_name=_set_name,
-    # The compiler is slow on a very long function, and stops inlining into it.
-    most_tests=200,
+    # The time to compile a function grows faster than its length.
+    most_tests=60,
     fewest_lookups=3,
 )
 
