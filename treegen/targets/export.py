@@ -43,6 +43,9 @@ def export(
         table,
         view,
         alias,
+        package,
+        class_name,
+        prefix,
     )
     check_options(tree, options)
     if template is not None:

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -40,11 +39,13 @@ _FIELD_TYPES = {"text": "string", "number": "*float64", "boolean": "*bool"}
 _TYPES = {"text": "string", "integer": "int", "float": "float64", "boolean": "bool"}
 _ZEROS = {"string": '""', "bool": "false"}
 # The user's own settings could start a download, or build for another machine.
-_SETTINGS = """
-    GOENV=off GOTOOLCHAIN=local GOPROXY=off GOWORK=off GO111MODULE=on CGO_ENABLED=0
-    GOFLAGS= GOOS= GOARCH=
-"""
-_GO = ["go"] if os.name == "nt" else ["env", *_SETTINGS.split(), "go"]
+_SETTINGS = {
+    **dict.fromkeys(["GOENV", "GOPROXY", "GOWORK"], "off"),
+    **dict.fromkeys(["GOFLAGS", "GOOS", "GOARCH"], ""),
+    "GOTOOLCHAIN": "local",
+    "GO111MODULE": "on",
+    "CGO_ENABLED": "0",
+}
 
 
 class _Member(NamedTuple):
@@ -149,12 +150,14 @@ def _harness(tree: Tree, options: ExportOptions) -> Harness:
     )
     files = {"go.mod": "module harness\n\ngo 1.19\n", "harness.go": source}
     # Windows needs the suffix, and nothing else minds it.
-    build = [*_GO, "build", "-buildvcs=false", "-o", "harness.exe"]
+    build = ["go", "build", "-buildvcs=false", "-o", "harness.exe"]
     artifact = "rules.go" if is_main else "rules/rules.go"
     return Harness(artifact, files, [build, ["./harness.exe"]])
 
 
-TOOLCHAIN = Toolchain("Go", [*_GO, "version"], "install Go 1.19 or later", _harness)
+TOOLCHAIN = Toolchain(
+    "Go", ["go", "version"], "install Go 1.19 or later", _harness, _SETTINGS
+)
 
 
 def _package(options: ExportOptions) -> str:

@@ -248,5 +248,7 @@ def _is_safe(character: str) -> bool:
     # Every compiler in use knows the letters of this old Unicode version.
     category = unicodedata.ucd_3_2_0.category(character)
     return character in "0123456789" or (
-        category in ("Ll", "Lu", "Lo") and character.isidentifier()
+        category in ("Ll", "Lu", "Lo")
+        and character.isalpha()
+        and character.isidentifier()
     )

@@ -35,3 +35,5 @@ class Toolchain(NamedTuple):
     version: Sequence[str]
     advice: str
     harness: Callable[[Tree, ExportOptions], Harness]
+    # Variables to set for all of those commands.
+    environment: Mapping[str, str] = {}

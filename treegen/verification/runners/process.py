@@ -1,5 +1,6 @@
 """Run programs in a scratch folder. This serves every language."""
 
+import os
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -22,7 +23,10 @@ def patience_for(text: str, rows: int) -> float:
 
 
 def run_commands(
-    files: Mapping[str, bytes], commands: Sequence[Sequence[str]], patience: float
+    files: Mapping[str, bytes],
+    commands: Sequence[Sequence[str]],
+    patience: float,
+    environment: Mapping[str, str] | None = None,
 ) -> bytes:
     """The file `answers`, which the last command writes. Those before it compile.
 
@@ -33,28 +37,40 @@ def run_commands(
             (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         for command in commands:
-            _run(command, folder, patience if command is commands[-1] else None)
+            limit = patience if command is commands[-1] else None
+            _run(command, folder, limit, {**os.environ, **(environment or {})})
         if not (answers := Path(folder, "answers")).exists():
             raise MismatchError("it stopped before it gave any answer")
         return answers.read_bytes()
 
 
-def output_of(*command: str) -> str | None:
+def output_of(*command: str, **environment: str) -> str | None:
     """What a program prints, such as its version; None if it is absent, or fails."""
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            env=os.environ | environment,
+        )
     except OSError:
         return None
     printed = (done.stdout or done.stderr).decode(errors="replace").strip()
     return None if done.returncode else printed
 
 
-def _run(command: Sequence[str], folder: str, patience: float | None) -> None:
+def _run(
+    command: Sequence[str],
+    folder: str,
+    patience: float | None,
+    environment: Mapping[str, str],
+) -> None:
     program, *words = command
     try:
         done = subprocess.run(
             [Path(folder, program) if program.startswith("./") else program, *words],
             cwd=folder,
+            env=environment,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

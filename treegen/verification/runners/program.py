@@ -27,7 +27,7 @@ def _toolchain(to: str) -> Toolchain:
 def engine_for(to: str) -> str | None:
     """The name and version of a target's tools, if they are at hand."""
     toolchain = _toolchain(to)
-    if (printed := output_of(*toolchain.version)) is None:
+    if (printed := output_of(*toolchain.version, **toolchain.environment)) is None:
         return None
     version = re.search(r"\d+(\.\d+)+|\d+", printed)
     return f"{toolchain.name} {version[0]}" if version else toolchain.name
@@ -39,7 +39,8 @@ def _engines(tree: Tree, options: ExportOptions, db: str | None) -> dict[str, En
 
 
 def _run(tree: Tree, options: ExportOptions, text: str, rows: Rows) -> list[Any]:
-    harness = _toolchain(options.to).harness(tree, options)
+    toolchain = _toolchain(options.to)
+    harness = toolchain.harness(tree, options)
     if TARGETS[options.to].inputs.objects:
         lines = [json.dumps({k: _as_json(v) for k, v in row.items()}) for row in rows]
     else:
@@ -50,6 +51,7 @@ def _run(tree: Tree, options: ExportOptions, text: str, rows: Rows) -> list[Any]
         {name: content.encode() for name, content in files.items()},
         harness.commands,
         patience_for(text, len(rows)),
+        toolchain.environment,
     )
     try:
         # Many rows share an answer.
