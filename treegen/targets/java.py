@@ -151,7 +151,6 @@ def emit(tree: Tree, options: ExportOptions) -> str:
     cleaners = list({f.cleaner: f for f in fields if f.cleaner}.values())
     words = {f.cleaner: table for f in cleaners if (table := _words(f)).items}
     classes = _classes(program, list(words.values()), len(outputs))
-    tables = {name: t for own in classes for name, t in own.tables.items()}
     outside, arrays = _arrays(classes)
     return render(
         "java.java.j2",
@@ -168,7 +167,7 @@ def emit(tree: Tree, options: ExportOptions) -> str:
         homes={position: own.name for own in classes for position in own.functions},
         cleaners=cleaners,
         words=words,
-        table_kinds={table.kind for table in tables.values()},
+        table_kinds={table.kind for own in classes for table in own.tables.values()},
         outside=outside,
         arrays=arrays,
     )
@@ -352,7 +351,9 @@ def _note(text: str, depth: int) -> str:
     width = _WIDTH - len(_INDENT * depth + "// ")
     lines = [text := _comment(text)]
     if len(text) > width:
-        lines = textwrap.wrap(text, width, break_on_hyphens=False)
+        lines = textwrap.wrap(
+            text, width, break_long_words=False, break_on_hyphens=False
+        )
     return f"\n{_INDENT * depth}".join(f"// {line}" for line in lines)
 
 
@@ -438,7 +439,7 @@ def _answer(values: Any, name: str, outputs: list[_Output], depth: int) -> str:
 
 def _description(outputs: list[_Output]) -> str:
     """The statement of `Answer.toString`."""
-    terms = []
+    terms: list[str] = []
     for name in (_ascii(output.name) for output in outputs):
         terms += [f'"{", " if terms else "Answer["}{name}="', name]
     if _fits(line := f'return {" + ".join(terms)} + "]";', 3):

@@ -93,6 +93,7 @@ TARGETS = {
         "program",
         TYPED_ROWS,
         own_options=("package", "class_name"),
+        deepest_flat=4,
         named_by_file="class_name",
     ),
     "markdown": Target("report.md", "report.markdown"),
