@@ -87,6 +87,15 @@ TARGETS = {
         _OBJECTS._replace(integers=False),
         other_suffixes=(".js",),
     ),
+    "java": Target(
+        "Rules.java",
+        "targets.java",
+        "program",
+        TYPED_ROWS,
+        own_options=("package", "class_name"),
+        deepest_flat=4,
+        named_by_file="class_name",
+    ),
     "go": Target(
         "rules.go", "targets.go", "program", TYPED_ROWS, own_options=("package",)
     ),
