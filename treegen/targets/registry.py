@@ -87,6 +87,7 @@ TARGETS = {
         _OBJECTS._replace(integers=False),
         other_suffixes=(".js",),
     ),
+    "c": Target("rules.h", "targets.c", "program", TYPED_ROWS, own_options=("prefix",)),
     "markdown": Target("report.md", "report.markdown"),
     "html": Target("report.html", "report.html"),
     "dot": Target("tree.dot", "report.dot"),

@@ -1,0 +1,331 @@
+"""C: one C99 header, which is C++ too. It needs no heap, no libm and no locale."""
+
+import json
+import math
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from rich.cells import cell_len
+
+from treegen.errors import TreegenError
+from treegen.model.answers import each_output
+from treegen.model.tree import Tree, Value
+from treegen.rules.wording import quoted, visible
+from treegen.targets.fields import Field, example_row, row_fields
+from treegen.targets.header import artifact_settings, header_lines
+from treegen.targets.language import (
+    Language,
+    Syntax,
+    Test,
+    Variable,
+    any_of,
+    short_float,
+)
+from treegen.targets.options import ExportOptions
+from treegen.targets.outputs import outputs_of
+from treegen.targets.rendering import render
+from treegen.targets.statements import Program
+from treegen.targets.toolchain import Harness, Toolchain
+
+_DEFAULT_PREFIX = "rules"
+_WIDTH = 80
+_INDENT = "  "
+# The most that C99 promises, in bytes of a string and in a `long`.
+_LONGEST_STRING = 4095
+_LARGEST_LONG = 2**31 - 1
+_KEYWORDS = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char class
+    co_await co_return co_yield compl concept const const_cast consteval constexpr
+    constinit continue contract_assert decltype default delete do double dynamic_cast else
+    enum explicit export extern false float for friend goto if inline int long mutable
+    namespace new noexcept not not_eq nullptr operator or or_eq private protected public
+    register reinterpret_cast requires restrict return short signed sizeof static
+    static_assert static_cast struct switch template this thread_local throw true try
+    typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile
+    while xor xor_eq
+"""
+# Macros, types and variables of compilers and system headers; then what the rules use.
+_TAKEN = """
+    cdecl complex d_fileno daylight environ errno far fd_mask fd_set h_addr h_errno hyper
+    i386 imaginary interface jmp_buf linux math_errhandling mips near noreturn once_flag
+    optarg opterr optind optopt pascal powerpc s6_addr sa_handler sa_sigaction
+    sched_priority signgam small sparc st_atime st_ctime st_mtime stderr stdin stdout sun
+    timezone tzname u_char u_int u_long u_short uint ulong unix ushort va_list
+    isnan memcmp row
+"""
+_TRIGRAPH = re.compile(r"(?<=\?)\?(?=[-=/'()!<>])")
+_ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+
+class _Reserved(frozenset[str]):
+    """Whole families too: the header's own names, `size_t` and the macros of signal.h."""
+
+    def __new__(cls, prefix: str) -> "_Reserved":
+        return super().__new__(cls, f"{_KEYWORDS} {_TAKEN}".split())
+
+    def __init__(self, prefix: str) -> None:
+        self._families = re.compile(rf"({prefix}|si|sigev)_.*|.*_t")
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or bool(self._families.fullmatch(str(name)))
+
+
+class _Member(NamedTuple):
+    """An output, as C holds it."""
+
+    name: str
+    # What `--returns` calls it.
+    source: str
+    type: str
+    # What stands for no value; empty if every leaf has one.
+    absent: str
+
+
+def literal(value: Value, prefix: str = _DEFAULT_PREFIX) -> str:
+    if isinstance(value, str):
+        return _string(value)
+    if isinstance(value, bool):
+        return f"{prefix}_{value}".upper()
+    if math.isinf(value):
+        return "INFINITY" if value > 0 else "-INFINITY"
+    return short_float(value)
+
+
+def _language(prefix: str) -> Language:
+    macro = prefix.upper()
+    text = Syntax(
+        literal,
+        equal=f"{macro}_IS({{}}, {{}})".format,
+        unequal=f"!{macro}_IS({{}}, {{}})".format,
+        is_missing="{}.length == 0".format,
+        is_present="{}.length != 0".format,
+        in_set=f"{macro}_TEXT_IN({{}}, {{}})".format,
+        not_in_set=f"!{macro}_TEXT_IN({{}}, {{}})".format,
+    )
+    number = Syntax(
+        literal,
+        equal="{} == {}".format,
+        unequal="{} != {}".format,
+        is_missing="isnan({})".format,
+        is_present="!isnan({})".format,
+        in_set=f"{macro}_NUMBER_IN({{}}, {{}})".format,
+        not_in_set=f"!{macro}_NUMBER_IN({{}}, {{}})".format,
+    )
+    boolean = number._replace(
+        literal=lambda value: literal(value, prefix),
+        is_missing=f"{{}} == {macro}_MISSING".format,
+        is_present=f"{{}} != {macro}_MISSING".format,
+    )
+    return Language(
+        {"text": text, "number": number, "boolean": boolean},
+        reserved=_Reserved(prefix),
+        case="snake",
+        ascii_names=True,
+        most_inline_values=12,
+        constant_name=lambda name: f"{macro}_{name.upper()}",
+        # An optimiser's time grows faster than a function's length.
+        most_tests=500,
+    )
+
+
+LANGUAGE = _language(_DEFAULT_PREFIX)
+
+
+def emit(tree: Tree, options: ExportOptions) -> str:
+    prefix = _prefix(options)
+    language, macro = _language(prefix), prefix.upper()
+    fields = row_fields(tree, options, language)
+    variables = {field.column: _variable(field, prefix) for field in fields}
+    program = Program(tree, options, language, variables)
+    read = [f for f in fields if variables[f.column] in program.variables]
+    cleaners = list({f.cleaner: f for f in read if _needs_cleaning(f)}.values())
+    settings = json.dumps(artifact_settings(tree, options))
+    context = {
+        "prefix": prefix,
+        "macro": macro,
+        "guard": f"{macro}_H_{zlib.crc32(settings.encode()):08X}",
+        "header": header_lines(tree, options),
+        "fields": fields,
+        "example": example_row(tree, fields),
+        "members": _members(tree, options, language),
+        "program": program,
+        "kinds": {field.kind for field in read},
+        "cleaners": cleaners,
+        "trims": "".join(field.reading.trim for field in cleaners),
+        "compares_text": program.mentions(f"{macro}_IS(")
+        or any(f.kind == "text" and f.reading.other_spellings for f in cleaners),
+    }
+    rules = render("c_rules.h.j2", _FILTERS, **context)
+    is_ascii = re.search(r"(?m)^(?! *//).*[^\0-\x7f]", rules) is None
+    return render("c.h.j2", _FILTERS, **context, rules=rules, is_ascii=is_ascii)
+
+
+def _harness(tree: Tree, options: ExportOptions) -> Harness:
+    prefix = _prefix(options)
+    language = _language(prefix)
+    source = render(
+        "c_harness.c.j2",
+        _FILTERS,
+        prefix=prefix,
+        macro=prefix.upper(),
+        fields=row_fields(tree, options, language),
+        members=_members(tree, options, language),
+    )
+    commands = [["cc", "-std=c99", "-o", "harness", "harness.c"], ["./harness"]]
+    return Harness("rules.h", {"harness.c": source}, commands)
+
+
+TOOLCHAIN = Toolchain("cc", ["cc", "--version"], "install GCC or Clang", _harness)
+
+
+def _prefix(options: ExportOptions) -> str:
+    prefix = _DEFAULT_PREFIX if options.prefix is None else options.prefix
+    # C reserves names that start with an underscore, and C++ those with two in a row.
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", prefix):
+        raise TreegenError(
+            f"--prefix {prefix!r} cannot start a name in C; begin with a letter, and use"
+            " ASCII letters and digits with single underscores between, as in loan_risk"
+        )
+    return prefix
+
+
+def _needs_cleaning(field: Field) -> bool:
+    reading = field.reading
+    if field.kind == "text":
+        return bool(reading.trim or reading.other_spellings)
+    return bool(reading.numbers)
+
+
+def _variable(field: Field, prefix: str) -> Variable:
+    if _needs_cleaning(field):
+        return Variable(field.name, f"{prefix}_{field.cleaner}", field.name, field.kind)
+    if field.kind == "text":
+        return Variable(field.name, f"{prefix}_read_text", field.name, field.kind)
+    return Variable(f"row->{field.name}", "", field.name, field.kind)
+
+
+def _members(tree: Tree, options: ExportOptions, language: Language) -> list[_Member]:
+    prefix, outputs = _prefix(options), outputs_of(tree, options.returns)
+    is_wide = any(type(c) is int and abs(c) > _LARGEST_LONG for c in tree.classes)
+    names, members = language.identifiers(output.name for output in outputs), []
+    for name, source, (_, kind, optional) in zip(
+        names, each_output(options.returns), outputs, strict=True
+    ):
+        integer = "long long" if is_wide and source == "label" else "long"
+        boolean = f"{prefix}_boolean" if optional else "bool"
+        own, absent = {
+            "text": ("const char *", "NULL"),
+            "float": ("double", "NAN"),
+            "integer": (integer, f"{prefix.upper()}_NO_LABEL"),
+            "boolean": (boolean, f"{prefix.upper()}_MISSING"),
+        }[kind]
+        members.append(_Member(name, source, own, absent * optional))
+    return members
+
+
+def _string(text: str) -> str:
+    if "\0" in text:
+        raise TreegenError(
+            f"the text {text!r:.60} holds a NUL, which would end a string in C;"
+            " remove it from the data, and train again"
+        )
+    if len(text.encode()) > _LONGEST_STRING:
+        raise TreegenError(
+            f"the text {text[:40]!r}... is longer than the {_LONGEST_STRING:,} bytes that"
+            " C99 allows a string; shorten it in the data, and train again"
+        )
+    return '"' + _TRIGRAPH.sub(r"\\?", "".join(map(_character, text))) + '"'
+
+
+def _character(character: str) -> str:
+    if character in _ESCAPES or character.isprintable():
+        return _ESCAPES.get(character, character)
+    # An octal escape ends after three digits. A hexadecimal one would take the next too.
+    return "".join(f"\\{byte:03o}" for byte in character.encode())
+
+
+def _comment(text: str) -> str:
+    """A backslash at the end, or the trigraph for one, would take in the next line."""
+    return re.sub(r"\\$", r"\\x5c", _TRIGRAPH.sub(r"\\?", visible(text)).rstrip())
+
+
+def _declared(c_type: str, name: str) -> str:
+    return c_type + name if c_type.endswith("*") else f"{c_type} {name}"
+
+
+def _struct(members: Iterable[tuple[str, str, str]]) -> str:
+    """Each has a type, a name, and the name that it stands for, which may need a comment."""
+    lines = []
+    for c_type, name, original in members:
+        if name != original:
+            lines.append(f"// {_comment(quoted(original))}")
+        lines.append(f"{_declared(c_type, name)};")
+    return "\n".join(_INDENT + line for line in lines)
+
+
+def _fits(line: str, column: int) -> bool:
+    return column + (len(line) if line.isascii() else cell_len(line)) <= _WIDTH
+
+
+def _arguments(items: Iterable[str], start: str, end: str, depth: int = 0) -> str:
+    """As many to a line as fit, and each further line under the first of them."""
+    first, *rest = items
+    column, lines = len(_INDENT) * depth, [start + first]
+    for item in rest:
+        if _fits(f"{lines[-1]}, {item}{end}", column):
+            lines[-1] += f", {item}"
+        else:
+            lines[-1] += ","
+            lines.append(" " * len(start) + item)
+    return f"\n{' ' * column}".join(lines) + end
+
+
+def _return(answer: Any, members: Sequence[_Member], prefix: str, depth: int) -> str:
+    def spelt(value: Value | None, member: _Member) -> str:
+        if value is None:
+            return member.absent
+        return str(value).lower() if member.type == "bool" else literal(value, prefix)
+
+    if len(members) == 1:
+        return f"return {spelt(answer, members[0])};"
+    values = map(spelt, answer, members)
+    return _arguments(values, f"return {prefix}_make_answer(", ");", depth)
+
+
+def _if(test: Test, depth: int) -> str:
+    column = len(_INDENT) * depth + len("if (")
+    return f"if ({_broken(test, column, ') {')}"
+
+
+def _broken(test: Test, column: int, end: str) -> str:
+    """On one line if it fits. Otherwise a term to a line, each at `column`."""
+    line = LANGUAGE.line(test) + end
+    if isinstance(test, str) or _fits(line, column):
+        return line
+    ends = [f" {LANGUAGE.operator(test)}"] * (len(test.terms) - 1) + [end]
+    return f"\n{' ' * column}".join(
+        (
+            term + after
+            if isinstance(term, str)
+            else "(" + _broken(term, column + 1, ")" + after)
+        )
+        for term, after in zip(test.terms, ends, strict=True)
+    )
+
+
+def _is_any(cells: Iterable[str], macro: str) -> Test:
+    return any_of([f"{macro}_IS(text, {_string(cell)})" for cell in cells])
+
+
+_FILTERS: dict[str, Any] = {
+    "arguments": _arguments,
+    "comment": _comment,
+    "declared": _declared,
+    "if": _if,
+    "is_any": _is_any,
+    "literal": literal,
+    "return": _return,
+    "struct": _struct,
+}
