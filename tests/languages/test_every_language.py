@@ -1,5 +1,6 @@
 """What holds for every language. A new one joins by its line in the registry."""
 
+from tests.support.trees import awkward_tree, one_long_list
 import os
 from dataclasses import replace
 
@@ -24,55 +25,6 @@ from treegen.verification.runners.program import engine_for
 
 pytestmark = pytest.mark.parametrize("to", LANGUAGES)
 
-# Each of these acts, or is a keyword or a macro, in one of the languages.
-ACTIVE = (
-    *(
-        "*/",
-        "/*",
-        "//",
-        "??/",
-        "??=",
-        "\\u000a",
-        "\\u002a/",
-        "ends \\",
-        "@param",
-        "{@x}",
-    ),
-    *(
-        "__proto__",
-        "constructor",
-        "toString",
-        "int",
-        "func",
-        "new",
-        "NULL",
-        "errno",
-        "EOF",
-    ),
-    *(
-        "linux",
-        "type",
-        "nil",
-        "String",
-        "Row",
-        "math",
-        "classify",
-        "part1",
-        "clean text",
-    ),
-    *(
-        "${x}",
-        "%d",
-        "\x7f1",
-        "\xe9a",
-        "\u202e",
-        "\ufeffa",
-        "\U000e0041",
-        "<!--",
-        "_",
-        "İ",
-    ),
-)
 LOANS = "debt,job,owner,risk\n" + "".join(
     f"{n % 9}.5,{['nurse', 'clerk ', '?'][n % 3]},{n % 2 == 0},"
     f"{'bad' if n % 9 > 4 and n % 2 or n % 3 == 1 else 'good'}\n"
@@ -83,18 +35,6 @@ LOANS = "debt,job,owner,risk\n" + "".join(
 @pytest.fixture(autouse=True)
 def tools(to):
     need(engine_for(to), f"the tools for {to}")
-
-
-def awkward_tree():
-    """A chain that gives each awkward text a turn as a name, a category and a label."""
-    texts = sorted({*ACTIVE, *AWKWARD_NAMES, *AWKWARD_TEXT})
-    columns = [Column(t, "text", "category", (t,)) for t in texts]
-    counts, nodes = (1,) * len(texts), []
-    for i, text in enumerate(texts):
-        split = Split(i, 1, ((text,),))
-        nodes += [Node(counts, 0, split, (2 * i + 1, 2 * i + 2)), Node(counts, i)]
-    nodes.append(Node(counts, 0))
-    return Tree("*/ ??/ \\u000a \\", tuple(texts), tuple(columns), tuple(nodes))
 
 
 @pytest.mark.parametrize("style", ["flat", "nested"])
@@ -135,14 +75,6 @@ def test_integers_that_a_float_cannot_hold_are_refused(to, form):
         treegen.TreegenError, match=r"past 2\^53.*make that column text"
     ):
         treegen.export(treegen.from_tuples(form), to)
-
-
-def one_long_list(values):
-    names = tuple(f"v{i}" for i in range(values))
-    nodes = Node((1, 1), 0, Split(0, 1, (names[::2],)), (1, 2))
-    leaves = Node((1, 0), 0), Node((0, 1), 1)
-    column = Column("code", "text", "category", tuple(sorted(names)))
-    return Tree("label", ("a", "b"), (column,), (nodes, *leaves))
 
 
 @pytest.mark.parametrize(

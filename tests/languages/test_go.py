@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 import treegen
-from tests.languages.test_every_language import awkward_tree, one_long_list
+from tests.support.trees import awkward_tree, one_long_list
 from tests.raw.awkward import TABLE, categories, numbers
 from tests.support.cli import run
 from tests.support.languages import saved, tool

@@ -69,6 +69,55 @@ AWKWARD_NAMES = (
     "petal.width",
     "float",
 )
+# Each of these acts, or is a keyword or a macro, in one of the languages.
+ACTIVE = (
+    *(
+        "*/",
+        "/*",
+        "//",
+        "??/",
+        "??=",
+        "\\u000a",
+        "\\u002a/",
+        "ends \\",
+        "@param",
+        "{@x}",
+    ),
+    *(
+        "__proto__",
+        "constructor",
+        "toString",
+        "int",
+        "func",
+        "new",
+        "NULL",
+        "errno",
+        "EOF",
+    ),
+    *(
+        "linux",
+        "type",
+        "nil",
+        "String",
+        "Row",
+        "math",
+        "classify",
+        "part1",
+        "clean text",
+    ),
+    *(
+        "${x}",
+        "%d",
+        "\x7f1",
+        "\xe9a",
+        "\u202e",
+        "\ufeffa",
+        "\U000e0041",
+        "<!--",
+        "_",
+        "İ",
+    ),
+)
 THRESHOLDS = (-1e9, -2.5, -0.05, 0.0, 0.15, 0.5, 2.5, 12.325000286102295, 37.5, 1e15)
 NUMBER_CATEGORIES = (-1, 0, 1, 2, 3, 10, 2**53, 2**53 + 1)
 LABEL_SETS = (
@@ -228,6 +277,26 @@ def wide_tree(values, classes=50):
     nodes += [Node(counts, i % classes) for i in range(values + 1)]
     column = Column("code", "text", "category", names)
     return validate(Tree("label", tuple(range(classes)), (column,), tuple(nodes)))
+
+
+def awkward_tree():
+    """A chain that gives each awkward text a turn as a name, a category and a label."""
+    texts = sorted({*ACTIVE, *AWKWARD_NAMES, *AWKWARD_TEXT})
+    columns = [Column(t, "text", "category", (t,)) for t in texts]
+    counts, nodes = (1,) * len(texts), []
+    for i, text in enumerate(texts):
+        split = Split(i, 1, ((text,),))
+        nodes += [Node(counts, 0, split, (2 * i + 1, 2 * i + 2)), Node(counts, i)]
+    nodes.append(Node(counts, 0))
+    return Tree("*/ ??/ \\u000a \\", tuple(texts), tuple(columns), tuple(nodes))
+
+
+def one_long_list(values):
+    names = tuple(f"v{i}" for i in range(values))
+    nodes = Node((1, 1), 0, Split(0, 1, (names[::2],)), (1, 2))
+    leaves = Node((1, 0), 0), Node((0, 1), 1)
+    column = Column("code", "text", "category", tuple(sorted(names)))
+    return Tree("label", ("a", "b"), (column,), (nodes, *leaves))
 
 
 def _column(rng, name, texts):

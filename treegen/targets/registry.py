@@ -99,6 +99,7 @@ TARGETS = {
     "go": Target(
         "rules.go", "targets.go", "program", TYPED_ROWS, own_options=("package",)
     ),
+    "c": Target("rules.h", "targets.c", "program", TYPED_ROWS, own_options=("prefix",)),
     "markdown": Target("report.md", "report.markdown"),
     "html": Target("report.html", "report.html"),
     "dot": Target("tree.dot", "report.dot"),
