@@ -131,8 +131,7 @@ def seconds(
 
 def _cell(field: Field, value: Any) -> object:
     if value is None or value != value:
-        return {"text": "", "number": math.nan, "boolean": 0}[field.kind]
+        return {"text": "", "number": math.nan, "boolean": -1}[field.kind]
     if field.kind == "boolean":
-        # The values of RULES_TRUE and RULES_FALSE.
-        return 1 if value else 2
+        return int(value)
     return value if field.kind == "text" else float(value)

@@ -7,13 +7,17 @@ from dataclasses import replace
 import pytest
 
 import treegen
-from tests.support.trees import awkward_tree, one_long_list
 from tests.raw.awkward import TABLE, categories, numbers
 from tests.support.languages import saved, tool
-from tests.support.trees import bushy_tree, chain_tree, random_tree, with_readings
+from tests.support.trees import (
+    awkward_tree,
+    bushy_tree,
+    chain_tree,
+    one_long_list,
+    random_tree,
+    with_readings,
+)
 from treegen.model.reading import Reading
-from treegen.targets.c import emit
-from treegen.targets.options import ExportOptions
 
 STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-Wshadow", "-Wconversion")
 STRICT += ("-Wundef", "-Wcast-qual", "-Wwrite-strings")
@@ -34,7 +38,7 @@ RECORD = ("label", "rule", "confidence")
 
 
 def prefixed(tree, prefix, **options):
-    return emit(tree, ExportOptions("c", prefix=prefix, **options))
+    return treegen.export(tree, "c", prefix=prefix, **options)
 
 
 def printed(folder, body, top='#include "rules.h"', compiler=COMPILERS[0]):
@@ -251,3 +255,10 @@ def test_an_8_bit_processor_takes_text_but_not_numbers(tmp_path):
     assert tool(*avr, "-Os", "main.c", cwd=tmp_path) == ""
     saved(tmp_path, numbers(), "c")
     assert "need a 64-bit double" in complaint(tmp_path, *avr)
+
+
+def test_a_plain_bool_is_not_taken_for_missing(tmp_path):
+    saved(tmp_path, TABLE["booleans"][0], "c")
+    body = "rules_row row; row.x = 1 > 2; puts(rules_classify(&row));"
+    body += "row.x = 2 > 1; puts(rules_classify(&row));"
+    assert printed(tmp_path, body) == ["False", "True"]

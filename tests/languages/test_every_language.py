@@ -1,6 +1,5 @@
 """What holds for every language. A new one joins by its line in the registry."""
 
-from tests.support.trees import awkward_tree, one_long_list
 import os
 from dataclasses import replace
 
@@ -13,13 +12,12 @@ from tests.support.cli import run
 from tests.support.languages import LANGUAGES, saved
 from tests.support.needs import need
 from tests.support.trees import (
-    AWKWARD_NAMES,
-    AWKWARD_TEXT,
+    awkward_tree,
     bushy_tree,
     chain_tree,
+    one_long_list,
     wide_tree,
 )
-from treegen.model.tree import Column, Node, Split, Tree
 from treegen.targets.registry import TARGETS
 from treegen.verification.runners.program import engine_for
 

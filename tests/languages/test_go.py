@@ -7,13 +7,14 @@ from dataclasses import replace
 import pytest
 
 import treegen
-from tests.support.trees import awkward_tree, one_long_list
 from tests.raw.awkward import TABLE, categories, numbers
 from tests.support.cli import run
 from tests.support.languages import saved, tool
 from tests.support.trees import (
+    awkward_tree,
     bushy_tree,
     chain_tree,
+    one_long_list,
     random_tree,
     wide_tree,
     with_readings,

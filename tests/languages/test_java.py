@@ -7,11 +7,17 @@ from dataclasses import replace
 import pytest
 
 import treegen
-from tests.support.trees import awkward_tree, one_long_list
 from tests.raw.awkward import TABLE
 from tests.support.cli import run
 from tests.support.languages import saved, tool
-from tests.support.trees import bushy_tree, chain_tree, random_tree, with_readings
+from tests.support.trees import (
+    awkward_tree,
+    bushy_tree,
+    chain_tree,
+    one_long_list,
+    random_tree,
+    with_readings,
+)
 from treegen.model.reading import Reading
 from treegen.model.tree import Column, Node, Split, Tree
 from treegen.targets.java import emit
