@@ -69,7 +69,7 @@ def check_options(tree: Tree, options: ExportOptions) -> None:
     if options.style == "shortest" and options.returns != "label":
         raise TreegenError(
             "the shortest list merges leaves, so it returns only the label;"
-            f" use the flat or nested style for {options.returns!r}"
+            " use the flat or nested style for other outputs"
         )
     names = [column.name for column in tree.columns]
     for name in options.rename:
