@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from treegen.learn.cautions import cautions
 from treegen.learn.counts.source import FOLDS, CountSource
 from treegen.learn.criterion import Entropy
 from treegen.learn.grow import Grower, Progress
@@ -29,13 +30,15 @@ def fit(
     progress("Looking at the columns")
     plan = make_plan(source, target, options)
     tree = _learn(source, plan, options, None, lambda m: progress(f"Training: {m}"))
+    measured = _hold_out(source, plan, options, progress) if held_out else None
     training = Training(
         algorithm=plan.algorithm.name,
         options=_recorded(options, tree),
         data_hash=source.content_hash(),
         unlabelled_rows=plan.unlabelled,
         set_aside=plan.set_aside,
-        held_out=_hold_out(source, plan, options, progress) if held_out else None,
+        held_out=measured,
+        notes=tuple(cautions(tree, measured, plan.algorithm.takes_columns_as_given)),
     )
     return replace(tree, training=training)
 

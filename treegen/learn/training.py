@@ -96,7 +96,7 @@ def _with_findings(tree: Tree, dataset: Dataset, request: Request) -> Tree:
         },
         data_name=dataset.name,
         set_aside={**found.set_aside, **tree.training.set_aside},
-        notes=tuple(found.notes),
+        notes=(*found.notes, *tree.training.notes),
         target_reading=found.readings.get(target, PLAIN),
         merges_case=True,
     )
