@@ -7,13 +7,11 @@ import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from rich.cells import cell_len
-
 from treegen.errors import TreegenError
 from treegen.model.answers import each_output
 from treegen.model.tree import Tree, Value
 from treegen.rules.wording import quoted, visible
-from treegen.targets.fields import Field, example_row, row_fields
+from treegen.targets.fields import Field, example_row, row_fields, with_cleaners
 from treegen.targets.header import artifact_settings, header_lines
 from treegen.targets.language import (
     Language,
@@ -21,6 +19,7 @@ from treegen.targets.language import (
     Test,
     Variable,
     any_of,
+    line_width,
     short_float,
 )
 from treegen.targets.options import ExportOptions
@@ -32,9 +31,8 @@ from treegen.targets.toolchain import Harness, Toolchain
 _DEFAULT_PREFIX = "rules"
 _WIDTH = 80
 _INDENT = "  "
-# The most that C99 promises, in bytes of a string and in a `long`.
+# The most bytes in a string that C99 promises.
 _LONGEST_STRING = 4095
-_LARGEST_LONG = 2**31 - 1
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char class
     co_await co_return co_yield compl concept const const_cast consteval constexpr
@@ -106,8 +104,6 @@ def _language(prefix: str) -> Language:
     )
     number = Syntax(
         literal,
-        equal="{} == {}".format,
-        unequal="{} != {}".format,
         is_missing="isnan({})".format,
         is_present="!isnan({})".format,
         in_set=f"{macro}_NUMBER_IN({{}}, {{}})".format,
@@ -140,7 +136,7 @@ def emit(tree: Tree, options: ExportOptions) -> str:
     variables = {field.column: _variable(field, prefix) for field in fields}
     program = Program(tree, options, language, variables)
     read = [f for f in fields if variables[f.column] in program.variables]
-    cleaners = list({f.cleaner: f for f in read if _needs_cleaning(f)}.values())
+    cleaners = with_cleaners(read)
     settings = json.dumps(artifact_settings(tree, options))
     context = {
         "prefix": prefix,
@@ -191,15 +187,8 @@ def _prefix(options: ExportOptions) -> str:
     return prefix
 
 
-def _needs_cleaning(field: Field) -> bool:
-    reading = field.reading
-    if field.kind == "text":
-        return bool(reading.trim or reading.other_spellings)
-    return bool(reading.numbers)
-
-
 def _variable(field: Field, prefix: str) -> Variable:
-    if _needs_cleaning(field):
+    if field.cleaner:
         return Variable(field.name, f"{prefix}_{field.cleaner}", field.name, field.kind)
     if field.kind == "text":
         return Variable(field.name, f"{prefix}_read_text", field.name, field.kind)
@@ -208,12 +197,11 @@ def _variable(field: Field, prefix: str) -> Variable:
 
 def _members(tree: Tree, options: ExportOptions, language: Language) -> list[_Member]:
     prefix, outputs = _prefix(options), outputs_of(tree, options.returns)
-    is_wide = any(type(c) is int and abs(c) > _LARGEST_LONG for c in tree.classes)
     names, members = language.identifiers(output.name for output in outputs), []
-    for name, source, (_, kind, optional) in zip(
+    for name, source, (_, kind, optional, wide) in zip(
         names, each_output(options.returns), outputs, strict=True
     ):
-        integer = "long long" if is_wide and source == "label" else "long"
+        integer = "long long" if wide else "long"
         boolean = f"{prefix}_boolean" if optional else "bool"
         own, absent = {
             "text": ("const char *", "NULL"),
@@ -266,7 +254,7 @@ def _struct(members: Iterable[tuple[str, str, str]]) -> str:
 
 
 def _fits(line: str, column: int) -> bool:
-    return column + (len(line) if line.isascii() else cell_len(line)) <= _WIDTH
+    return column + line_width(line) <= _WIDTH
 
 
 def _arguments(items: Iterable[str], start: str, end: str, depth: int = 0) -> str:

@@ -1,6 +1,7 @@
 """The fields of the row that a compiled language, or JavaScript, is given."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -51,6 +52,11 @@ def row_fields(tree: Tree, options: ExportOptions, language: Language) -> list[F
     return fields
 
 
+def with_cleaners(fields: Iterable[Field]) -> list[Field]:
+    """One field for each cleaner that these need."""
+    return list({field.cleaner: field for field in fields if field.cleaner}.values())
+
+
 def example_row(tree: Tree, fields: list[Field]) -> list[tuple[Field, Value]]:
     """A few fields with likely values, for a comment that shows how to call the rules."""
     firsts = {n.split.column: n.split for n in reversed(tree.nodes) if n.split}
@@ -72,7 +78,8 @@ def _for_typed_values(column: Column, options: ExportOptions) -> Reading:
             " parse 8.335 as a fraction; save it without those marks, and train again"
         )
     if column.kind == "text":
-        return replace(reading, booleans=())
+        changes_text = reading.trim or reading.other_spellings
+        return replace(reading, booleans=()) if changes_text else PLAIN
     if column.kind == "boolean":
         return PLAIN
     pairs = reading.numbers.items()

@@ -12,9 +12,15 @@ from treegen.errors import TreegenError
 from treegen.model.answers import Returns
 from treegen.model.tree import Tree, Value
 from treegen.rules.wording import quoted, visible
-from treegen.targets.fields import Field, example_row, row_fields
+from treegen.targets.fields import Field, example_row, row_fields, with_cleaners
 from treegen.targets.header import header_lines
-from treegen.targets.language import Language, Syntax, Test, Variable, short_float
+from treegen.targets.language import (
+    Language,
+    Syntax,
+    Test,
+    Variable,
+    short_float,
+)
 from treegen.targets.options import ExportOptions
 from treegen.targets.outputs import outputs_of
 from treegen.targets.rendering import render
@@ -78,8 +84,6 @@ def _set_name(words: str) -> str:
 
 _TEXT = Syntax(
     literal,
-    equal="{} == {}".format,
-    unequal="{} != {}".format,
     is_missing='{} == ""'.format,
     is_present='{} != ""'.format,
     in_set="{1}({0})".format,
@@ -112,7 +116,7 @@ def emit(tree: Tree, options: ExportOptions) -> str:
     variables = {f.column: _variable(f, local_names[f.name]) for f in fields}
     program = Program(tree, options, LANGUAGE, variables)
     read = [f for f in fields if variables[f.column] in program.variables]
-    cleaners = {f.cleaner: f for f in read if _needs_cleaning(f)}.values()
+    cleaners = with_cleaners(read)
     kinds = {field.kind for field in read}
     outputs = _outputs(tree, options.returns)
     return render(
@@ -181,13 +185,9 @@ def _local_names(fields: Sequence[Field], package: str) -> dict[str, str]:
     }
 
 
-def _needs_cleaning(field: Field) -> bool:
-    return bool(field.reading.trim or field.reading.other_spellings)
-
-
 def _variable(field: Field, local_name: str) -> Variable:
     cell = f"row.{field.name}"
-    if _needs_cleaning(field):
+    if field.cleaner:
         return Variable(local_name, field.cleaner, cell, field.kind)
     if field.kind == "number":
         return Variable(local_name, "orNaN", cell, field.kind)
@@ -204,12 +204,10 @@ def _outputs(tree: Tree, returns: Returns) -> list[_Member]:
     outputs = outputs_of(tree, returns)
     names = LANGUAGE.identifiers(output.name for output in outputs)
     # An int has only 32 bits on some machines.
-    is_long = any(type(label) is int and abs(label) >= 2**31 for label in tree.classes)
-    members = []
-    for name, (key, kind, optional) in zip(names, outputs, strict=True):
-        wide = is_long and key.startswith("label") and kind == "integer"
-        members.append(_Member(name, "int64" if wide else _TYPES[kind], key, optional))
-    return members
+    return [
+        _Member(name, "int64" if wide else _TYPES[kind], key, optional)
+        for name, (key, kind, optional, wide) in zip(names, outputs, strict=True)
+    ]
 
 
 def _answer_members(outputs: Sequence[_Member]) -> Iterator[_Member]:

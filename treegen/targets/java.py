@@ -15,9 +15,15 @@ from treegen.errors import TreegenError
 from treegen.model.tree import Tree, Value
 from treegen.rules.wording import visible
 from treegen.targets.cases import code_style
-from treegen.targets.fields import Field, example_row, row_fields
+from treegen.targets.fields import Field, example_row, row_fields, with_cleaners
 from treegen.targets.header import header_lines
-from treegen.targets.language import Language, Syntax, Test, Variable, short_float
+from treegen.targets.language import (
+    Language,
+    Syntax,
+    Test,
+    Variable,
+    short_float,
+)
 from treegen.targets.options import ExportOptions
 from treegen.targets.outputs import outputs_of
 from treegen.targets.rendering import render
@@ -104,8 +110,6 @@ _BOOLEAN = _TEXT._replace(
 )
 _NUMBER = Syntax(
     literal,
-    equal="{} == {}".format,
-    unequal="{} != {}".format,
     is_missing="Double.isNaN({})".format,
     is_present="!Double.isNaN({})".format,
     in_set="contains({1}, {0})".format,
@@ -148,7 +152,7 @@ def emit(tree: Tree, options: ExportOptions) -> str:
     fields = row_fields(tree, options, LANGUAGE)
     outputs = _outputs(tree, options)
     program = _program(tree, options, fields, len(outputs))
-    cleaners = list({f.cleaner: f for f in fields if f.cleaner}.values())
+    cleaners = with_cleaners(fields)
     words = {f.cleaner: table for f in cleaners if (table := _words(f)).items}
     classes = _classes(program, list(words.values()), len(outputs))
     outside, arrays = _arrays(classes)
@@ -234,12 +238,9 @@ def _outputs(tree: Tree, options: ExportOptions) -> list[_Output]:
             f"a Java answer holds at most {_MOST_OUTPUTS} outputs, not {len(outputs)};"
             " give fewer --returns"
         )
-    is_long = any(type(label) is int and abs(label) >= 2**31 for label in tree.classes)
     names, found = LANGUAGE.identifiers(output.name for output in outputs), []
     for name, output in zip(names, outputs, strict=True):
-        own = _TYPES[output.type]
-        if own == "int" and is_long and name == "label":
-            own = "long"
+        own = "long" if output.wide else _TYPES[output.type]
         found.append(_Output(name, _BOXES.get(own, own) if output.optional else own))
     return found
 

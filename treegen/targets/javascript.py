@@ -6,15 +6,20 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich.cells import cell_len
-
 from treegen.model.keys import NAME_PADDING
 from treegen.model.tree import Tree, Value
 from treegen.model.values import BOOLEAN_WORDS, MISSING_MARKERS
 from treegen.rules.wording import visible
-from treegen.targets.fields import Field, example_row, row_fields
+from treegen.targets.fields import Field, example_row, row_fields, with_cleaners
 from treegen.targets.header import header_lines
-from treegen.targets.language import Language, Syntax, Test, Variable, short_float
+from treegen.targets.language import (
+    Language,
+    Syntax,
+    Test,
+    Variable,
+    line_width,
+    short_float,
+)
 from treegen.targets.options import ExportOptions
 from treegen.targets.outputs import Output, outputs_of
 from treegen.targets.rendering import render
@@ -87,7 +92,7 @@ def emit(tree: Tree, options: ExportOptions) -> str:
         example=[(field.key, value) for field, value in example_row(tree, fields)],
         outputs=list(zip(_output_names(outputs), outputs, strict=True)),
         program=program,
-        cleaners=list({f.cleaner: f for f in read if f.cleaner}.values()),
+        cleaners=with_cleaners(read),
         plain_kinds={field.kind for field in read if not field.cleaner},
         kinds={field.kind for field in read},
         exact_names=sorted(options.exact_names(tree)),
@@ -154,10 +159,7 @@ def _trim_pattern(characters: str) -> str:
 
 
 def _fits(line: str, depth: int) -> bool:
-    return (
-        len(_INDENT) * depth + (len(line) if line.isascii() else cell_len(line))
-        <= _WIDTH
-    )
+    return len(_INDENT) * depth + line_width(line) <= _WIDTH
 
 
 def _listed(

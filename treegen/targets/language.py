@@ -46,11 +46,11 @@ class Syntax(NamedTuple):
     """
 
     literal: Callable[[Any], str]
-    # Given a literal too.
-    equal: Callable[[str, str], str]
-    unequal: Callable[[str, str], str]
     is_missing: Callable[[str], str]
     is_present: Callable[[str], str]
+    # Given a literal too.
+    equal: Callable[[str, str], str] = "{} == {}".format
+    unequal: Callable[[str, str], str] = "{} != {}".format
     # Given the name of a set too.
     in_set: Callable[[str, str], str] = "{} in {}".format
     not_in_set: Callable[[str, str], str] = "{} not in {}".format
@@ -202,6 +202,15 @@ class Speller:
 def short_float(number: float) -> str:
     """A finite number in the fewest digits that are exact, such as `40` or `1e-7`."""
     return re.sub(r"\.0$|(?<=e)\+0?|(?<=e-)0", "", repr(float(number)))
+
+
+def line_width(line: str) -> int:
+    """The columns that a line takes, where a Korean letter takes two."""
+    if line.isascii():
+        return len(line)
+    from rich.cells import cell_len
+
+    return cell_len(line)
 
 
 def all_of(tests: Sequence[Test]) -> Test:

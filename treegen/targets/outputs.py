@@ -24,6 +24,8 @@ class Output(NamedTuple):
     type: OutputType
     # Whether some leaf has no value for it.
     optional: bool
+    # Whether it is an integer that 32 bits cannot hold.
+    wide: bool
 
 
 def outputs_of(tree: Tree, returns: Returns) -> list[Output]:
@@ -31,13 +33,15 @@ def outputs_of(tree: Tree, returns: Returns) -> list[Output]:
     for name, output in zip(output_names(returns), each_output(returns), strict=True):
         values = leaf_values(tree, output).values()
         # A label's type is that of all the classes, even if no leaf has some of them.
-        types = set(map(type, tree.classes if output == "label" else values))
+        possible = tree.classes if output == "label" else values
+        types = set(map(type, possible))
         own: OutputType = "float"
         if str in types or bool in types:
             own = "text" if str in types else "boolean"
         elif types == {int}:
             own = "integer"
-        outputs.append(Output(name, own, None in values))
+        wide = any(type(v) is int and abs(v) >= 2**31 for v in possible)
+        outputs.append(Output(name, own, None in values, wide and own == "integer"))
     return outputs
 
 

@@ -14,7 +14,7 @@ from treegen.verification.artifacts import Artifact
 from treegen.verification.check import Check
 from treegen.verification.messages import difference_lines, table_faults
 from treegen.verification.runners.engines import engines_for, runner_of
-from treegen.verification.witnesses.selection import Witnesses
+from treegen.verification.witnesses.rows import Witnesses
 
 if TYPE_CHECKING:
     from treegen.verification.data_rows import DataRows

@@ -72,8 +72,6 @@ def _inline_set(name: str, items: list[str], negated: bool, depth: float) -> str
 
 _TEXT = Syntax(
     literal,
-    equal="{} == {}".format,
-    unequal="{} != {}".format,
     is_missing="{} is None".format,
     is_present="{} is not None".format,
 )

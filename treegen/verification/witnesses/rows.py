@@ -1,17 +1,24 @@
 """Witness rows: built from the tree, so that a wrong artifact gives a wrong answer."""
 
 import math
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property, partial
 from typing import Any
 
+from treegen.model.answers import Returns, leaf_answers
 from treegen.model.tree import Column, Tree
 from treegen.model.walk import find_leaf
 from treegen.rules.conditions import Condition
 from treegen.rules.regions import example_value
-from treegen.verification.witnesses.probes import Probe
+from treegen.verification.witnesses.probes import Probe, Prober
+from treegen.verification.witnesses.rule_probes import evenly, list_probes
+from treegen.verification.witnesses.split_probes import SplitProbes
 
 Row = dict[str, Any]
+# The effort that is spent on near misses, shared among a tree's nodes.
+_MOST_SEARCHES = 4_000
+# One piece of code writes every rule, so a longer list is sampled.
+MOST_PROBED_RULES = 200
 
 
 class Sample:
@@ -65,3 +72,24 @@ def _typed(column: Column, value: Any) -> Any:
     """A small float would not be read as itself, where it may be in thousands."""
     is_doubtful = column.reading.float_thousands and abs(value) < 1000
     return math.floor(value) if is_doubtful else value
+
+
+class Witnesses:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._effort = max(1, _MOST_SEARCHES // len(tree.nodes))
+        self._prober = Prober(tree, self._effort)
+        self.sample = cache(self._sample)
+
+    def _sample(self, style: str, returns: Returns) -> Sample:
+        return witnesses(self._tree, self._probes(style, returns))
+
+    def _probes(self, style: str, returns: Returns) -> Iterator[Probe]:
+        tree, answers = self._tree, leaf_answers(self._tree, returns)
+        if style == "nested":
+            splits = SplitProbes(tree, answers, self._prober)
+            yield from splits.branches()
+            yield from splits.fall_throughs(self._effort)
+        else:
+            choose = partial(evenly, MOST_PROBED_RULES)
+            yield from list_probes(tree, style, answers, self._prober, choose)
