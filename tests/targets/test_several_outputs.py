@@ -112,3 +112,11 @@ def test_json_rules_with_a_record_fit_the_schema():
     document = json.loads(treegen.export(TREE, "json", returns=RETURNS))
     jsonschema.validate(document, json.loads(schema.read_text()))
     assert document["returns"] == ["label", "id", "probability_bad"]
+
+
+def test_junk_may_leave_an_output_that_does_not_depend_on_it(tmp_path):
+    tree = treegen.from_tuples(("x", {1: "a", 2: "a", None: "a"}))
+    options = {"style": "nested", "returns": ["label", "rule"]}
+    assert verified(tmp_path, tree, "rules.sql", "sql", **options).witness_rows
+    query = f"SELECT {treegen.export(tree, 'sql', **options)} FROM (SELECT 'junk' AS x)"
+    assert sqlite3.connect(":memory:").execute(query).fetchall() == [("a", None)]

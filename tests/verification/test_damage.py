@@ -130,6 +130,15 @@ def test_a_moved_threshold_that_shows_only_in_one_corner(tmp_path):
         verify(tree, write(tmp_path, "python", "1.5", "7.6", tree=tree, style="nested"))
 
 
+def test_a_stranger_in_a_test_whose_own_value_makes_no_difference(tmp_path):
+    tree = treegen.from_tuples(("x", {"p": "a", None: ("x", {"p": "b", None: "c"})}))
+    path = write(tmp_path, "python", tree=tree, style="nested")
+    start, _, end = path.read_text().rpartition('x == "p":')
+    path.write_text(f'{start}x == "stranger":{end}')
+    with pytest.raises(MismatchError, match='"x": "stranger"'):
+        verify(tree, path)
+
+
 @pytest.mark.parametrize("to", ["python", "sql", "json"])
 def test_one_copy_of_a_condition_deep_in_a_long_list(tmp_path, to):
     tree = bushy_tree(150)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import compress, zip_longest
 from typing import Any
 
 from treegen.errors import MismatchError, TreegenError
@@ -129,14 +129,21 @@ class Check:
         """It must refuse, unless no value of that column could change the answer."""
         if isinstance(theirs, NoAnswer):
             return theirs.refused
-        # Code that takes objects must raise an error. The rest may answer null.
-        is_null = set(theirs) == {None} if type(theirs) is tuple else theirs is None
-        if is_null and not self._inputs.objects:
+        # Code that takes objects must raise an error. The rest may give null for an output.
+        may_be_null = not self._inputs.objects
+        given = theirs if type(theirs) is tuple else (theirs,)
+        if may_be_null and all(value is None for value in given):
             return True
         others = (c for c in self._tree.used_columns if c.name != column.name)
         region = {c.name: only(c, read_value(c, row.get(c.name))) for c in others}
-        reached = search.leaves(region)
-        return all(self._same(self._answers[leaf], theirs) for leaf, _ in reached)
+        answers = (self._answers[leaf] for leaf, _ in search.leaves(region))
+        return all(
+            (may_be_null and value is None) or self._same(ours, value)
+            for answer in answers
+            for ours, value in zip_longest(
+                answer if type(answer) is tuple else (answer,), given
+            )
+        )
 
     def _add_near_keys(self, rows: Sequence[Row], leaves: Sequence[int]) -> None:
         """The rows again, under the keys that a careless file would give them."""

@@ -22,8 +22,9 @@ _JUNK = {
 _THOROUGH_SPLITS = 8
 # SQLite may misread the last digit of a longer fraction.
 _LONGEST_FRACTION = 12
+# A word or a whole number where a test or a list would have one, and not as a JSON key.
 _LISTED = re.compile(
-    r"""(?:[(\[{]|[,=>] )(?:["'](\w[\w ]*)["'](?!:)|(-?\d+)(?![\d.eE]))"""
+    r"""(?:[(\[{!]|[,=>&|] |case )(?:["'](\w[\w ]*)["'](?!: )|(-?\d+)(?![\d.eE]))"""
 )
 # Words of the artifacts' own code.
 _USUAL_WORDS = (
@@ -35,7 +36,7 @@ _USUAL_WORDS = (
     "inf",
     "binary",
 )
-_MOST_STRANGERS = 8
+_MOST_STRANGERS = 16
 
 
 class Variant(NamedTuple):
