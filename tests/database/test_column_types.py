@@ -129,7 +129,7 @@ def test_numbers_stored_as_text_are_read_as_in_memory(db, tmp_path):
 @every_database
 def test_plain_numbers_as_text_get_the_same_note(db):
     fill(db, "VARCHAR(9)", [f"'{n}.5'" for n in range(15)])
-    (note,) = treegen.train(db=db.url, table="t", target="i").training.notes
+    note, _ = treegen.train(db=db.url, table="t", target="i").training.notes
     assert "--numeric 'c'" in note
 
 
