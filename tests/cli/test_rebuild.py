@@ -129,3 +129,12 @@ def test_an_interrupted_first_build_leaves_no_folder(monkeypatch):
     monkeypatch.setattr(os, "replace", interrupt)
     assert "No file was changed" in build(NEW, output="a/b", status=130)
     assert os.listdir() == ["out"]
+
+
+def test_a_large_report_is_known_as_treegens_own():
+    table = "code,act\n" + "".join(f"c{n},{n % 3}\n" for n in range(3000))
+    build(table, "--algorithm", "id3")
+    assert len(contents()["report.html"].partition(b"<footer>")[2]) > 1 << 16
+    names = set(contents())
+    build(NEW)
+    assert set(contents()) == names

@@ -224,6 +224,11 @@ def _ends(path: Path) -> str:
 def _read_ends(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(_END_BYTES)
+        if b"<!doctype html>" in start[:32]:
+            # The report's data follows its footer, and may be of any length.
+            file.seek(0)
+            footers = (line for line in file if line.startswith(b"<footer>"))
+            return (start + b"\n" + next(footers, b"")).decode("utf-8-sig", "replace")
         file.seek(max(len(start), path.stat().st_size - _END_BYTES))
         return (start + file.read(_END_BYTES)).decode("utf-8-sig", "replace")
 
