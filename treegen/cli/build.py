@@ -11,7 +11,7 @@ from treegen.cli.training import progress_line, training_options
 from treegen.errors import TreegenError
 from treegen.learn.options import Request
 from treegen.model.answers import Returns
-from treegen.targets.options import ExportOptions
+from treegen.targets.options import ExportOptions, flag
 from treegen.targets.registry import TARGETS
 
 _CODE = ("python", "sql", "json")
@@ -107,7 +107,7 @@ def _plan(
     for name, value in names.items():
         if value and not any(name in TARGETS[to].options for to in targets):
             raise TreegenError(
-                f"--{name.replace('_', '-')} applies to none of these targets;"
+                f"{flag(name)} applies to none of these targets;"
                 " add one with --to, or leave it out"
             )
     planned = {}

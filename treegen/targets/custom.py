@@ -29,10 +29,7 @@ _ACTIVE_IN_COMMENTS = str.maketrans(dict.fromkeys("\\*$<>", "_"))
 
 
 def emit_template(tree: Tree, options: ExportOptions, path: StrPath) -> str:
-    for name in options.chosen:
-        if name not in ("to", "style", "returns", "rename", "dialect"):
-            flag = name.replace("_", "-")
-            raise TreegenError(f"--{flag} does not apply to a template; leave it out")
+    options.check_only(("style", "returns", "rename", "dialect"), "a template")
     source, context = read_text(path), _context(tree, options)
     environment = ImmutableSandboxedEnvironment(**SYNTAX)
     environment.filters.update(_filters(options))

@@ -53,10 +53,7 @@ def export(
 
         return emit_template(tree, options, template)
     target = get_target(to)
-    for name in options.chosen:
-        if name not in ("to", *target.options):
-            flag = name.replace("_", "-")
-            raise TreegenError(f"--{flag} does not apply to {to}; leave it out")
+    options.check_only(target.options, to)
     text: str = target.module.emit(tree, options)
     return text
 

@@ -9,7 +9,7 @@ from treegen.errors import TreegenError
 from treegen.model.answers import Returns, as_returns
 from treegen.model.tree import Tree
 from treegen.rules.wording import quoted
-from treegen.targets.options import ExportOptions
+from treegen.targets.options import ExportOptions, flag
 
 _SETTINGS_LINE = re.compile(r"^(?:#|--|//) treegen: (\{.*\})\s*$", re.MULTILINE)
 # Some engines act on these even inside a comment.
@@ -60,7 +60,7 @@ def regenerate_command(options: ExportOptions) -> str:
         if name == "rename":
             value = tuple(f"{column}={new}" for column, new in value.items())
         for item in value if isinstance(value, tuple) else [value]:
-            words += [f"--{name.replace('_', '-')}", item]
+            words += [flag(name), item]
     return shlex.join(words)
 
 

@@ -1,9 +1,10 @@
 """The choices that shape an artifact."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+from treegen.errors import TreegenError
 from treegen.model.answers import Returns
 from treegen.model.keys import confusable
 from treegen.model.tree import Tree
@@ -40,9 +41,22 @@ class ExportOptions:
             del chosen["returns"]
         return {name: value for name, value in chosen.items() if value}
 
+    def check_only(self, allowed: Collection[str], what: str) -> None:
+        """Refuse a chosen option that `what` would ignore."""
+        for name in self.chosen:
+            if name != "to" and name not in allowed:
+                raise TreegenError(
+                    f"{flag(name)} does not apply to {what}; leave it out"
+                )
+
     def name_of(self, column: str) -> str:
         return self.rename.get(column, column)
 
     def exact_names(self, tree: Tree) -> frozenset[str]:
         """The names that an artifact must not take for one another."""
         return confusable([tree.target, *(self.name_of(c.name) for c in tree.columns)])
+
+
+def flag(option: str) -> str:
+    """An option's name on the command line."""
+    return f"--{option.replace('_', '-')}"
